@@ -1,0 +1,38 @@
+"""The one record for anything the generator has to say about a place in a file."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    file: str
+    line: int = 0  # 0 when the whole file is meant
+    pointer: str = ""
+
+    def __str__(self) -> str:
+        where = f"{self.file}:{self.line}" if self.line else self.file
+        return f"{where}: {self.pointer}" if self.pointer else where
+
+
+@dataclass(frozen=True, order=True)
+class Diagnostic:
+    place: Place
+    rule: str  # stable, in kebab-case
+    message: str
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        finding = f"{self.place}: {self.message} [{self.rule}]"
+        return f"{finding}\n  {self.remedy}" if self.remedy else finding
+
+
+class Failure(Exception):
+    """Stops a command, with everything that was found wrong."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = sorted(set(diagnostics))
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))

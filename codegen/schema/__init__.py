@@ -1,0 +1,1 @@
+"""JSON Schema knowledge that several stages share."""

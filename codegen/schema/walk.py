@@ -1,0 +1,111 @@
+"""The one walker: it tells keywords from property names and literal values."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+Schema: TypeAlias = dict[str, Any] | bool
+Definitions: TypeAlias = Mapping[str, Schema]
+
+HOLDS_ONE = frozenset(
+    {
+        "additionalProperties",
+        "contains",
+        "else",
+        "if",
+        "items",
+        "not",
+        "propertyNames",
+        "then",
+        "unevaluatedItems",
+        "unevaluatedProperties",
+    }
+)
+HOLDS_LIST = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
+HOLDS_MAP = frozenset({"$defs", "dependentSchemas", "patternProperties", "properties"})
+# The keywords that never change a verdict.
+ANNOTATIONS = frozenset(
+    {
+        "contentEncoding",
+        "contentMediaType",
+        "default",
+        "deprecated",
+        "description",
+        "examples",
+        "readOnly",
+        "title",
+        "writeOnly",
+    }
+)
+REF_PREFIX = "#/$defs/"
+
+
+def escape(key: str) -> str:
+    """A key as one step of a JSON pointer."""
+    return key.replace("~", "~0").replace("/", "~1")
+
+
+def children(schema: Schema) -> Iterator[tuple[str, Schema]]:
+    """Each direct subschema, with its pointer from `schema`."""
+    if isinstance(schema, bool):
+        return
+    for keyword, value in schema.items():
+        if keyword in HOLDS_MAP:
+            for name, child in value.items():
+                yield f"/{keyword}/{escape(name)}", child
+        elif keyword in HOLDS_ONE:
+            yield f"/{keyword}", value
+        elif keyword in HOLDS_LIST:
+            for index, child in enumerate(value):
+                yield f"/{keyword}/{index}", child
+
+
+def walk(schema: Schema, pointer: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """`schema` and every object schema in it, without following references."""
+    if not isinstance(schema, bool):
+        yield pointer, schema
+        for step, child in children(schema):
+            yield from walk(child, pointer + step)
+
+
+def map_children(
+    schema: dict[str, Any], change: Callable[[str, Schema], Schema]
+) -> dict[str, Any]:
+    """A copy with each direct subschema replaced by `change(pointer, subschema)`."""
+    result = dict(schema)
+    for keyword, value in schema.items():
+        if keyword in HOLDS_MAP:
+            result[keyword] = {
+                name: change(f"/{keyword}/{escape(name)}", child)
+                for name, child in value.items()
+            }
+        elif keyword in HOLDS_ONE:
+            result[keyword] = change(f"/{keyword}", value)
+        elif keyword in HOLDS_LIST:
+            result[keyword] = [
+                change(f"/{keyword}/{index}", child)
+                for index, child in enumerate(value)
+            ]
+    return result
+
+
+def target(schema: dict[str, Any]) -> str:
+    """The name of the definition that a schema's `$ref` points to."""
+    reference: str = schema["$ref"]
+    return reference.removeprefix(REF_PREFIX)
+
+
+def references(schema: Schema) -> list[str]:
+    """The definitions that a schema names directly, in order of first use."""
+    named = (target(node) for _, node in walk(schema) if "$ref" in node)
+    return list(dict.fromkeys(named))
+
+
+def reachable(schema: Schema, definitions: Definitions) -> list[str]:
+    """The definitions that a schema needs, directly or through others."""
+    found = references(schema)
+    seen = set(found)
+    for name in found:
+        fresh = [other for other in references(definitions[name]) if other not in seen]
+        seen.update(fresh)
+        found.extend(fresh)
+    return found

@@ -1,0 +1,31 @@
+"""What loading produces and every later stage reads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .diagnostics import Place
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """One tool, whatever form and draft it was written in.
+
+    `schema` is valid, self-contained JSON Schema 2020-12 and is never mutated:
+
+    - The root has `"type": "object"` and no `$ref`.
+    - Every `$ref` reads `#/$defs/NAME`, where NAME matches `[A-Za-z0-9_]+`. `$defs`
+      stands only at the root and holds only what the root reaches. Every cycle of
+      references passes through a property or an item.
+    - `$id`, `$schema`, anchors, dynamic references, `nullable`, older drafts' spellings
+      and unknown keywords are gone. Keys keep the author's order.
+    - Every pattern is ECMA-262 text that `schema.patterns.translate` accepts.
+    """
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+    # Relative to the folder it was found in, so the same from any working directory.
+    source: str
+    # From a JSON pointer into `schema` to the nearest place in the author's files.
+    locate: Callable[[str], Place] = field(compare=False, repr=False)
