@@ -1,0 +1,89 @@
+"""The load stage: spec files in any form and draft become `ToolSpec`s.
+
+`files` reads documents, `forms` finds the tools in them, `normaliser` checks and
+rewrites their schemas, following references through the `library`, and `bundle` makes
+each self-contained.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from ..diagnostics import Diagnostic, Failure, Place
+from ..spec import ToolSpec
+from .bundle import bundle
+from .document import within
+from .files import sources, spec_files
+from .forms import Entry
+from .library import File, Library
+from .spelling import suggest
+
+__all__ = ["load_specs", "spec_files"]
+
+
+def load_specs(paths: Sequence[Path], exclude: Collection[str] = ()) -> list[ToolSpec]:
+    """The tools in files and folders, by name. Raises `Failure` with every fault."""
+    source_of = sources(paths)
+    library = Library(list(source_of))
+    specs: list[ToolSpec] = []
+    faults: list[Diagnostic] = []
+    names: set[str] = set()
+    first_named: dict[str, Entry] = {}
+    for file, entries in _tools(library):
+        if file.failure:  # it has no names to give, so its own stands in
+            names.add(file.path.stem)
+            faults += [] if file.path.stem in exclude else file.failure
+        faults += _faults_between(entries)
+        for entry in entries:
+            names.add(entry.name)
+            if entry.name in exclude:
+                continue
+            faults += entry.faults + entry.document.faults_in(entry.pointer)
+            first = first_named.setdefault(entry.name, entry)
+            if entry.name and first is not entry:
+                faults.append(_duplicate(first, entry))
+            try:
+                specs.append(bundle(library, file, entry, source_of[file.path]))
+            except Failure as failure:
+                faults += failure.diagnostics
+    everywhere = Place(", ".join(map(str, paths)))
+    for name in set(exclude) - names:
+        remedy = suggest(name, names, "Remove it from the tools to exclude.")
+        message = f"there is no tool {name!r} to exclude"
+        faults.append(Diagnostic(everywhere, "unknown-exclude", message, remedy))
+    if not specs and not faults:
+        message = "every tool is excluded" if names else "no tools were found"
+        remedy = "Name a JSON or YAML file with a tool in it, or a folder of them."
+        faults.append(Diagnostic(everywhere, "no-tools", message, remedy))
+    if faults:
+        raise Failure(faults)
+    return sorted(specs, key=lambda spec: spec.name)
+
+
+def _tools(library: Library) -> Iterator[tuple[File, list[Entry]]]:
+    """Each file with its tools, leaving out what only serves as a `$ref` target."""
+    in_doubt = any(
+        file.failure or not all(entry.enveloped for entry in file.entries)
+        for file in library.listed
+    )
+    targets = library.referred_to() if in_doubt else set()
+    for file in library.listed:
+        if file not in targets or any(entry.enveloped for entry in file.entries):
+            yield file, file.entries
+
+
+def _faults_between(entries: list[Entry]) -> Iterator[Diagnostic]:
+    """The faults of documents that lie in none of their tools."""
+    for document in {entry.document for entry in entries if entry.document.faults}:
+        tools = [entry.pointer for entry in entries if entry.document is document]
+        for fault in document.faults:
+            if not any(within(fault.place.pointer, tool) for tool in tools):
+                yield fault
+
+
+def _duplicate(first: Entry, second: Entry) -> Diagnostic:
+    return Diagnostic(
+        second.document.place(second.pointer),
+        "duplicate-tool",
+        f"the tool {second.name!r} is also defined at {first.document.place(first.pointer)}",
+        "Rename one, or build the two files into separate packages.",
+    )

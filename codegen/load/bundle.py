@@ -1,0 +1,137 @@
+"""Makes one self-contained `ToolSpec` of a tool and the definitions that it reaches."""
+
+from collections.abc import Iterator
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from ..diagnostics import Diagnostic, Failure, Place
+from ..schema.kinds import admitted_kinds
+from ..schema.walk import ANNOTATIONS, Definitions, Schema, children, reachable, target
+from ..spec import ToolSpec
+from .forms import Entry
+from .keywords import RULES
+from .library import File, Library
+from .normaliser import Definition, Normaliser
+from .resources import Location
+
+MAX_DEPTH = 400  # schemas inside schemas, counted through references
+# The keywords that apply a subschema to the same value, not to a part of it.
+_IN_PLACE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas")
+
+
+def bundle(library: Library, file: File, entry: Entry, source: str) -> ToolSpec:
+    """Raises `Failure` with the faults of the schema."""
+    document = entry.document
+    if entry.schema_pointer is None:
+        closed = {"type": "object", "properties": {}, "additionalProperties": False}
+        return ToolSpec(
+            entry.name,
+            entry.description,
+            closed,
+            source,
+            lambda _: document.place(entry.pointer),
+        )
+    start = Location(file.trees[document, entry.schema_pointer], entry.schema_pointer)
+    normaliser = Normaliser(library, Definition(start))
+    root = normaliser.run()
+    definitions = normaliser.definitions
+    faults = normaliser.faults + list(_cycles(normaliser))
+    if faults:
+        raise Failure(faults)
+    _check_root(root, definitions, start)
+    schema = _object_root(root, definitions)
+    description = (
+        entry.description if entry.enveloped else schema.pop("description", "")
+    )
+    if definitions and (used := reachable(schema, definitions)):
+        schema["$defs"] = {name: definitions[name] for name in used}
+    normaliser.origins.note(schema, document, start.pointer)
+    locate = partial(normaliser.origins.locate, schema)
+    return ToolSpec(entry.name, description, schema, source, locate)
+
+
+def _cycles(normaliser: Normaliser) -> Iterator[Diagnostic]:
+    if not normaliser.definitions:
+        return
+    needs = {
+        name: [needed for needed, _ in _references(schema, _IN_PLACE)]
+        for name, schema in normaliser.definitions.items()
+    }
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        first = next(d for d, name in normaliser.names.items() if name == cycle[0])
+        yield Diagnostic(
+            first.location.place(),
+            "ref-cycle",
+            f"the references {' -> '.join(cycle)} would check one value for ever",
+            "Let the cycle pass through a property or an item.",
+        )
+
+
+def _references(
+    schema: Schema, through: tuple[str, ...] | None = None, depth: int = 1
+) -> Iterator[tuple[str, int]]:
+    """Each definition that a schema names, with how deep the reference stands."""
+    if isinstance(schema, dict) and "$ref" in schema:
+        yield target(schema), depth
+    for step, child in children(schema):
+        if through is None or step.split("/")[1] in through:
+            yield from _references(child, through, depth + 1)
+
+
+def _height(
+    schema: Schema, definitions: Definitions, known: dict[str, int], room: int
+) -> int:
+    """How deep references lead, once round each cycle. Stops counting past `room`."""
+    height = 0
+    for name, depth in list(_references(schema)):
+        if name not in known:
+            known[name] = 0
+            if depth <= room:
+                known[name] = _height(
+                    definitions[name], definitions, known, room - depth
+                )
+        height = max(height, depth + known[name])
+    return height
+
+
+def _check_root(root: Schema, definitions: Definitions, start: Location) -> None:
+    if definitions and _height(root, definitions, {}, MAX_DEPTH) > MAX_DEPTH:
+        message = f"references nest schemas more than {MAX_DEPTH} deep"
+        raise _refusal(start.place(), "too-deep", message, "Flatten the schema.")
+    if "object" not in admitted_kinds(root, definitions):
+        message = "a tool's arguments are an object, and this schema admits none"
+        remedy = "Make it a property of a schema with 'type: object'."
+        raise _refusal(start.place(), "root-not-object", message, remedy)
+    if isinstance(root, dict) and root.keys() <= ANNOTATIONS | {"type", "required"}:
+        for key, value in start.value().items():
+            is_annotation = key in RULES or key.startswith(
+                ("x-", "_", "$", "definitions")
+            )
+            if not is_annotation and isinstance(value, dict) and "type" in value:
+                message = (
+                    f"{key!r} looks like a property, but is not under 'properties'"
+                )
+                remedy = f"Write {{type: object, properties: {{{key}: ...}}}}."
+                raise _refusal(start.place(), "misplaced-keyword", message, remedy)
+
+
+def _object_root(root: Schema, definitions: Definitions) -> dict[str, Any]:
+    """A copy of the root with `type: object` and no `$ref`."""
+    schema = dict(root) if isinstance(root, dict) else {}
+    while "$ref" in schema:
+        referred, reference = definitions[target(schema)], schema.pop("$ref")
+        if not schema.keys() <= ANNOTATIONS | {"type"}:
+            schema["allOf"] = [{"$ref": reference}, *schema.get("allOf", ())]
+        elif isinstance(referred, dict):
+            schema = referred | schema
+    return (
+        schema | {"type": "object"} if "type" in schema else {"type": "object"} | schema
+    )
+
+
+def _refusal(place: Place, rule: str, message: str, remedy: str) -> Failure:
+    return Failure([Diagnostic(place, rule, message, remedy)])

@@ -1,0 +1,137 @@
+"""A parsed file, and the rules that hold for its values in JSON and YAML alike."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from ..diagnostics import Diagnostic, Failure, Place
+
+MAX_NESTING = 128
+MISSING: Any = object()
+_FLOAT_DIGITS = 17
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(eq=False)
+class Document:
+    """One JSON value: a whole file, or one document of a YAML stream."""
+
+    path: Path  # as the user would type it
+    data: Any
+    lines: Callable[[], Mapping[str, int]] = dict  # by pointer
+    # What is wrong with single values. Each counts only for the tools that it touches.
+    faults: list[Diagnostic] = field(default_factory=list)
+
+    def place(self, pointer: str) -> Place:
+        lines = self.lines()
+        line = next((lines[at] for at in ancestors(pointer) if at in lines), 0)
+        return Place(str(self.path), line, pointer)
+
+    def faults_in(self, pointer: str) -> list[Diagnostic]:
+        return [fault for fault in self.faults if within(fault.place.pointer, pointer)]
+
+
+class BadValue(Exception):
+    """A fault whose place the caller knows. Its arguments: rule, message, remedy."""
+
+    def at(self, place: Place) -> Diagnostic:
+        return Diagnostic(place, *self.args)
+
+
+def ancestors(pointer: str) -> Iterator[str]:
+    """A pointer, then each one above it."""
+    while pointer:
+        yield pointer
+        pointer = pointer.rpartition("/")[0]
+    yield ""
+
+
+def within(pointer: str, outer: str) -> bool:
+    return f"{pointer}/".startswith(f"{outer}/")
+
+
+def steps(pointer: str) -> list[str]:
+    return [
+        step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]
+    ]
+
+
+def follow(value: Any, pointer: str) -> Any:
+    """What a JSON pointer leads to, or `MISSING`."""
+    for step in steps(pointer):
+        if isinstance(value, dict):
+            value = value.get(step, MISSING)
+        elif isinstance(value, list) and re.fullmatch("0|[1-9][0-9]{0,8}", step):
+            value = value[int(step)] if int(step) < len(value) else MISSING
+        else:
+            return MISSING
+    return value
+
+
+def read_number(text: str) -> int | float:
+    """The number that decimal text spells, unless holding it would change it."""
+    number = float(text)
+    digits = text.lower().partition("e")[0].replace(".", "").lstrip("+-").strip("0")
+    if not math.isfinite(number) or (digits and not number):
+        raise number_out_of_range(text)
+    if text.lstrip("+-").isdigit():
+        return int(Decimal(text))
+    if len(digits) < _FLOAT_DIGITS - 1 or (exact := Decimal(text)) == Decimal(
+        repr(number)
+    ):
+        return number
+    if exact == int(exact):
+        return int(exact)
+    if len(digits) > _FLOAT_DIGITS:
+        message = f"{text[:40]} has more digits than a float holds"
+        raise BadValue("invalid-number", message, f"Write {number!r}.")
+    return number
+
+
+def number_out_of_range(text: str) -> BadValue:
+    return BadValue(
+        "invalid-number",
+        f"{text[:40]} is not a number within the range of a float",
+        "Write a finite number, quote it if it is text, or leave the keyword out.",
+    )
+
+
+def check_text(text: str) -> None:
+    if match := _SURROGATE.search(text):
+        raise BadValue(
+            "invalid-text",
+            f"{ascii(match[0])} is half of a surrogate pair, which UTF-8 cannot carry",
+            "Write the whole character, or remove the escape.",
+        )
+
+
+def duplicate_key(key: str, first_line: int) -> BadValue:
+    message = f"the key {key!r} is given twice, first on line {first_line}"
+    return BadValue("duplicate-key", message, "Merge the two entries, or remove one.")
+
+
+def unreadable(path: Path, line: int, rule: str, message: str, remedy: str) -> Failure:
+    return Failure([Diagnostic(Place(str(path), line), rule, message, remedy)])
+
+
+def too_deep(path: Path, line: int = 0) -> Failure:
+    message = f"values nest more than {MAX_NESTING} deep"
+    return unreadable(path, line, "too-deep", message, "Move inner schemas to $defs.")
+
+
+def check_nesting(path: Path, data: Any) -> None:
+    level = [[data]]
+    for _ in range(MAX_NESTING + 1):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+            if isinstance(inner, (dict, list))
+        ]
+        if not level:
+            return
+    raise too_deep(path)

@@ -1,0 +1,204 @@
+"""Finds the tools in a document, whichever vendor's form they are written in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..diagnostics import Diagnostic
+from ..schema.walk import escape
+from .document import Document
+from .drafts import Draft
+from .keywords import CONSTRAINTS, brief
+from .spelling import fold, is_slip
+
+_SCHEMA_KEYS = (
+    "parameters",
+    "inputSchema",
+    "input_schema",
+    "parametersJsonSchema",
+    "parameters_json_schema",
+)
+_GEMINI_WRAPPERS = ("functionDeclarations", "function_declarations")
+_WRAPPERS = (
+    "result",
+    "toolConfig",
+    "tools",
+    "functions",
+    "function",
+    "toolSpec",
+    *_GEMINI_WRAPPERS,
+)
+# What vendors put beside a tool's name that says nothing about its arguments.
+_ENVELOPE_KEYS = frozenset(
+    [
+        "name",
+        "description",
+        "title",
+        "type",
+        "strict",
+        "$schema",
+        "$defs",
+        "definitions",
+        "annotations",
+        "icons",
+        "execution",
+        "_meta",
+        "outputSchema",
+        "output_schema",
+        "response",
+        "responseJsonSchema",
+        "response_json_schema",
+        "cache_control",
+        "defer_loading",
+        "input_examples",
+        "examples",
+        "allowed_callers",
+        "metadata",
+        "tags",
+    ]
+) | frozenset(_SCHEMA_KEYS)
+_LIBRARY_KEYS = frozenset({"$defs", "definitions", "components"})
+_SHAPE = "A tool is {name, description, parameters}."
+
+
+@dataclass(eq=False)
+class Entry:
+    """A tool as its author wrote it, or what stands where one should."""
+
+    document: Document
+    pointer: str
+    name: str = ""
+    description: str = ""
+    schema_pointer: str | None = None  # None when there is no schema
+    draft: Draft = Draft.MODERN  # unless the schema declares another
+    # Without an envelope, a document is a tool only if no other refers to it.
+    enveloped: bool = True
+    faults: list[Diagnostic] = field(default_factory=list)
+
+    def report(self, step: str, rule: str, message: str, remedy: str) -> None:
+        place = self.document.place(self.pointer + step)
+        self.faults.append(Diagnostic(place, rule, message, remedy))
+
+
+def entries(document: Document) -> list[Entry]:
+    data = document.data
+    found = list(_search(document, data, "", Draft.MODERN))
+    if any(entry.enveloped for entry in found) or not found:
+        return found
+    entry = Entry(document, "", document.path.stem, enveloped=False)
+    keys = data.keys() if isinstance(data, dict) else set()
+    if keys & CONSTRAINTS and data.get("type") != "function":
+        title = data.get("title")
+        entry.name = title.strip() if _is_name(title) else entry.name
+        entry.schema_pointer, entry.draft = "", _draft_of(data, Draft.MODERN)
+    elif keys & _LIBRARY_KEYS:
+        return []
+    else:
+        entry.faults = [fault for stray in found for fault in stray.faults]
+    return [entry]
+
+
+def _search(
+    document: Document, value: Any, pointer: str, draft: Draft
+) -> Iterator[Entry]:
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _search(document, item, f"{pointer}/{index}", draft)
+        return
+    fields = value if isinstance(value, dict) else {}
+    has_schema = any(key in fields for key in _SCHEMA_KEYS)
+    wrappers = [key for key in _WRAPPERS if isinstance(fields.get(key), (dict, list))]
+    if wrappers and not has_schema:
+        yield from _beside_wrapper(document, fields, pointer)
+        for key in wrappers:
+            inner = Draft.GEMINI if key in _GEMINI_WRAPPERS else draft
+            yield from _search(document, fields[key], f"{pointer}/{key}", inner)
+    elif has_schema or isinstance(fields.get("name"), str):
+        yield _tool(Entry(document, pointer, draft=draft), fields)
+    elif fields.keys() != {"cachePoint"}:  # Bedrock's marker among tools
+        stray = Entry(document, pointer, enveloped=False)
+        stray.report("", "not-a-tool", f"{brief(value)} is not a tool", _SHAPE)
+        yield stray
+
+
+def _beside_wrapper(
+    document: Document, fields: dict[str, Any], pointer: str
+) -> Iterator[Entry]:
+    """Constraints that were indented too little, past a wrapper around one tool."""
+    if "function" in fields or "toolSpec" in fields:
+        wrapper = Entry(document, pointer)
+        _check_envelope(
+            wrapper, {k: v for k, v in fields.items() if k not in _WRAPPERS}
+        )
+        if wrapper.faults:
+            yield wrapper
+
+
+def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
+    name, description = fields.get("name"), fields.get("description")
+    if _is_name(name):
+        entry.name = fields["name"]
+    else:
+        step = "/name" if "name" in fields else ""
+        message = f"a tool's 'name' must be text, not {brief(name)}"
+        entry.report(step, "invalid-tool", message, _SHAPE)
+    if isinstance(description, str):
+        entry.description = description
+    elif description is not None:
+        message = f"'description' must be text, not {brief(description)}"
+        entry.report("/description", "invalid-tool", message, "Put it in quotes.")
+    given = [key for key in _SCHEMA_KEYS if fields.get(key) is not None]
+    if len(given) > 1:
+        message = f"both {given[0]!r} and {given[1]!r} hold a schema"
+        entry.report(f"/{given[1]}", "invalid-tool", message, "Remove one.")
+    if given:
+        key, schema = given[0], fields[given[0]]
+        entry.schema_pointer = f"{entry.pointer}/{key}"
+        entry.draft = (
+            _draft_of(schema, entry.draft) if key == "parameters" else Draft.MODERN
+        )
+        if isinstance(schema, dict) and schema.keys() == {"json"}:  # Bedrock
+            entry.schema_pointer += "/json"
+    _check_envelope(entry, fields)
+    return entry
+
+
+def _check_envelope(entry: Entry, fields: dict[str, Any]) -> None:
+    """Refuses what would otherwise lose the schema or a part of it."""
+    kind = fields.get("type")
+    if entry.schema_pointer is None and kind not in (None, "function", "custom"):
+        message = f"a tool of type {brief(kind)} has no schema to compile"
+        remedy = "Put the schema under 'parameters', or leave out a vendor's own tool."
+        entry.report("/type", "invalid-tool", message, remedy)
+    for key, value in fields.items():
+        if key in _ENVELOPE_KEYS or key.startswith(("x-", "_")):
+            continue
+        step = f"/{escape(key)}"
+        if key in CONSTRAINTS:
+            message = f"{key!r} stands outside the schema, so it would check nothing"
+            entry.report(
+                step, "misplaced-keyword", message, "Move it into 'parameters'."
+            )
+        elif meant := _misspelt(
+            key, value, has_schema=entry.schema_pointer is not None
+        ):
+            message = f"{key!r} is not a key of a tool, so it would be ignored"
+            remedy = f"Write {meant!r}, or put 'x-' before it if it is an annotation."
+            entry.report(step, "misspelt-keyword", message, remedy)
+
+
+def _misspelt(key: str, value: Any, has_schema: bool) -> str | None:
+    for known in (*_SCHEMA_KEYS, "description", "required"):
+        if is_slip(fold(key), fold(known)):
+            return known
+    # Such as `params` or `schema`: the tool would lose all its arguments.
+    return "parameters" if not has_schema and isinstance(value, (dict, list)) else None
+
+
+def _draft_of(schema: Any, otherwise: Draft) -> Draft:
+    is_gemini = isinstance(schema, dict) and schema.get("type") == "OBJECT"
+    return Draft.GEMINI if is_gemini else otherwise
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str) and bool(value.strip())

@@ -1,0 +1,187 @@
+"""Every file that one load reads, and the way from a reference to its target."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
+
+from ..diagnostics import Diagnostic, Failure
+from .document import MISSING, BadValue, Document, ancestors, follow
+from .files import read_documents
+from .forms import Entry, entries
+from .resources import Location, Tree, join
+from .spelling import suggest
+
+
+@dataclass(eq=False)
+class File:
+    path: Path
+    failure: list[Diagnostic] = field(default_factory=list)  # why it has no documents
+    documents: list[Document] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    # Each tool's schema, and each document that is not a list of tools or a tool.
+    trees: dict[tuple[Document, str], Tree] = field(default_factory=dict)
+
+    def tree(self, document: Document, pointer: str) -> Tree:
+        """The innermost tree around a place."""
+        keys = ((document, at) for at in ancestors(pointer))
+        key = next((key for key in keys if key in self.trees), (document, ""))
+        return self.trees.setdefault(key, Tree(document, "", self.path.stem))
+
+
+class Library:
+    def __init__(self, paths: list[Path]) -> None:
+        self._files: dict[str, File] = {}
+        self._metaschemas: dict[str, Tree] = {}
+        self.listed = [self._open(path) for path in paths]
+
+    def resolve(self, origin: Location, reference: str) -> Location:
+        """Raises `BadValue`, or `Failure` for a file that cannot be read."""
+        address, _, fragment = reference.partition("#")
+        fragment = unquote(fragment)
+        found = self._find(origin, address)
+        if isinstance(found, Location):
+            return _descend(found, fragment, reference)
+        if found.failure:
+            raise Failure(found.failure)
+        document = found.documents[0]
+        tools = [e for e in found.entries if e.enveloped and e.document is document]
+        is_pointer = fragment.startswith("/")
+        if is_pointer and follow(document.data, fragment) is not MISSING:
+            return Location(found.tree(document, fragment), fragment)
+        # A file that is one tool stands for that tool's schema.
+        start = (tools[0].schema_pointer if len(tools) == 1 else None) or ""
+        if tools and not start and not fragment:
+            remedy = "Add a pointer to a schema in it, such as #/0/parameters."
+            raise _dangling(reference, "names tools, not a schema", remedy)
+        return _descend(
+            Location(found.tree(document, start), start), fragment, reference
+        )
+
+    def referred_to(self) -> set[File]:
+        """The files that another file refers to, whether or not a tool gets there."""
+        targets: set[File] = set()
+        pending, known = list(self.listed), set(self.listed)
+        for file in pending:
+            for tree in list(file.trees.values()):
+                for pointer, reference in tree.index.outward:
+                    with suppress(BadValue):
+                        target = self._file_at(Location(tree, pointer), reference)
+                        if target and target is not file:
+                            targets.add(target)
+                            if target not in known:
+                                known.add(target)
+                                pending.append(target)
+        return targets
+
+    def _file_at(self, origin: Location, reference: str) -> File | None:
+        found = self._find(origin, reference.partition("#")[0])
+        if isinstance(found, File):
+            return found
+        return self._files.get(os.path.realpath(found.tree.document.path))
+
+    def _open(self, path: Path) -> File:
+        real = os.path.realpath(path)
+        if real in self._files:
+            return self._files[real]
+        file = self._files[real] = File(path)
+        try:
+            file.documents = read_documents(path)
+        except Failure as failure:
+            file.failure = failure.diagnostics
+        for document in file.documents:
+            found = entries(document)
+            file.entries += found
+            for entry in found:
+                if (start := entry.schema_pointer) is not None:
+                    file.trees[document, start] = Tree(
+                        document, start, entry.name, entry.draft
+                    )
+            if not any(entry.enveloped for entry in found):
+                file.tree(document, "")
+        return file
+
+    def _find(self, origin: Location, address: str) -> Location | File:
+        tree, resource = origin.tree, origin.resources()[0]
+        if not address:
+            return Location(tree, resource.pointer)
+        uri = join(resource.uri, address)
+        if uri in tree.index.by_id:
+            return Location(tree, tree.index.by_id[uri].pointer)
+        if uri in REGISTRY:
+            document = Document(Path(uri), REGISTRY.contents(uri))
+            metaschema = Tree(document, "", document.path.stem)
+            return Location(self._metaschemas.setdefault(uri, metaschema), "")
+        here = tree.document.path
+        if path := _local_file(uri, here):
+            return self._open(path)
+        if owners := self._ids.get(uri):
+            if len(owners) > 1:
+                places = " and ".join(str(owner.place()) for owner in owners[:2])
+                problem = f"is the $id of both {places}"
+                raise _dangling(address, problem, "Give each its own $id.")
+            return owners[0]
+        # Schemas are often published under an $id and kept side by side on disk.
+        beside = join(here.absolute().as_uri(), address)
+        if path := _local_file(beside, here):
+            return self._open(path)
+        if beside.startswith("file:"):
+            remedy = f"Write the path from the folder of {here.name}, with / in it."
+            raise _dangling(address, "names no file", remedy)
+        raise BadValue(
+            "remote-ref",
+            f"{address!r} is the $id of no spec file, and nothing is ever fetched",
+            "Save that schema among the specs, and refer to it by its path or $id.",
+        )
+
+    @cached_property
+    def _ids(self) -> dict[str, list[Location]]:
+        owners: dict[str, list[Location]] = {}
+        for file in self.listed:
+            for tree in file.trees.values():
+                for uri, resource in tree.index.by_id.items():
+                    owners.setdefault(uri, []).append(Location(tree, resource.pointer))
+        return owners
+
+
+def _local_file(uri: str, referrer: Path) -> Path | None:
+    """The file that a URI names, spelled from where the user spelled `referrer`."""
+    if not uri.startswith("file:///") or uri.startswith("file:////"):
+        return None  # a host would mean the network
+    from urllib.request import url2pathname  # slow to import
+
+    path = url2pathname(urlsplit(uri).path)
+    if not os.path.isfile(path):
+        return None
+    return Path(path if referrer.is_absolute() else os.path.relpath(path))
+
+
+def _descend(start: Location, fragment: str, reference: str) -> Location:
+    if fragment and not fragment.startswith("/"):
+        anchors = start.resources()[0].anchors
+        if fragment not in anchors:
+            remedy = suggest(fragment, anchors, "A JSON pointer starts with #/.")
+            raise _dangling(reference, "names no anchor", remedy)
+        return Location(start.tree, anchors[fragment])
+    value = start.value()
+    if follow(value, fragment) is not MISSING:
+        return Location(start.tree, start.pointer + fragment)
+    reached = next(at for at in ancestors(fragment) if follow(value, at) is not MISSING)
+    parent, step = follow(value, reached), fragment[len(reached) :].split("/")[1]
+    remedy = "Add the definition there, or correct the reference."
+    if follow(start.tree.document.data, fragment) is not MISSING:
+        name = start.tree.document.path.name
+        remedy = (
+            f"# is this tool's own schema. For the file, write '{name}#{fragment}'."
+        )
+    elif isinstance(parent, dict):
+        remedy = suggest(step, parent, remedy)
+    raise _dangling(reference, f"leads nowhere: '#{reached}' has no {step!r}", remedy)
+
+
+def _dangling(reference: str, problem: str, remedy: str) -> BadValue:
+    return BadValue("dangling-ref", f"the reference {reference!r} {problem}", remedy)
