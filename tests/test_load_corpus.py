@@ -72,4 +72,4 @@ def test_the_official_suite_keeps_its_verdicts(tmp_path):
             if validator.is_valid({"value": case["data"]}) != case["valid"]:
                 wrong.append((draft, file, group["description"], case["description"]))
     assert wrong == []
-    assert count == 0
+    assert count == 2369

@@ -67,8 +67,10 @@ def _tools(library: Library) -> Iterator[tuple[File, list[Entry]]]:
     )
     targets = library.referred_to() if in_doubt else set()
     for file in library.listed:
-        if file not in targets or any(entry.enveloped for entry in file.entries):
-            yield file, file.entries
+        if file not in targets:
+            shared = {entry.document for entry in file.entries} & targets
+            shared -= {entry.document for entry in file.entries if entry.enveloped}
+            yield file, [e for e in file.entries if e.document not in shared]
 
 
 def _faults_between(entries: list[Entry]) -> Iterator[Diagnostic]:

@@ -12,7 +12,7 @@ from ..diagnostics import Diagnostic, Failure, Place
 
 MAX_NESTING = 128
 MISSING: Any = object()
-_FLOAT_DIGITS = 17
+_FLOAT_DIGITS = 17  # enough to tell any two floats apart
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -29,17 +29,32 @@ class Document:
     def place(self, pointer: str) -> Place:
         lines = self.lines()
         line = next((lines[at] for at in ancestors(pointer) if at in lines), 0)
-        return Place(str(self.path), line, pointer)
+        return place(self.path, line, pointer)
 
     def faults_in(self, pointer: str) -> list[Diagnostic]:
-        return [fault for fault in self.faults if within(fault.place.pointer, pointer)]
+        """Those in a value, and those on the way to it, such as a key given twice."""
+        return [
+            fault
+            for fault in self.faults
+            if within(fault.place.pointer, pointer)
+            or within(pointer, fault.place.pointer)
+        ]
 
 
 class BadValue(Exception):
     """A fault whose place the caller knows. Its arguments: rule, message, remedy."""
 
     def at(self, place: Place) -> Diagnostic:
-        return Diagnostic(place, *self.args)
+        return Diagnostic(place, *map(printable, self.args))
+
+
+def place(path: Path, line: int, pointer: str) -> Place:
+    return Place(str(path), line, printable(pointer))
+
+
+def printable(text: str) -> str:
+    """Text with any lone surrogate escaped, since printing one would fail."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def ancestors(pointer: str) -> Iterator[str]:
@@ -80,9 +95,7 @@ def read_number(text: str) -> int | float:
         raise number_out_of_range(text)
     if text.lstrip("+-").isdigit():
         return int(Decimal(text))
-    if len(digits) < _FLOAT_DIGITS - 1 or (exact := Decimal(text)) == Decimal(
-        repr(number)
-    ):
+    if not digits or (exact := Decimal(text)) == Decimal(repr(number)):
         return number
     if exact == int(exact):
         return int(exact)
@@ -124,7 +137,7 @@ def too_deep(path: Path, line: int = 0) -> Failure:
 
 
 def check_nesting(path: Path, data: Any) -> None:
-    level = [[data]]
+    level: list[Any] = [[data]]
     for _ in range(MAX_NESTING + 1):
         level = [
             inner

@@ -66,6 +66,9 @@ def modernise(
     if draft is Draft.GEMINI:
         written = {_GEMINI_NAMES.get(key, key): key for key in schema}
         schema = _from_gemini({new: schema[old] for new, old in written.items()})
+    if schema.get("properties", {}) is None and schema.keys() <= RULES.keys():
+        # Go's empty map. Beside unknown keys, it is properties indented too little.
+        schema = schema | {"properties": {}}
     if _DATED.isdisjoint(schema):
         return schema, written
     result: dict[str, Any] = {}

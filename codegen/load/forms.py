@@ -109,10 +109,12 @@ def _search(
     has_schema = any(key in fields for key in _SCHEMA_KEYS)
     wrappers = [key for key in _WRAPPERS if isinstance(fields.get(key), (dict, list))]
     if wrappers and not has_schema:
-        yield from _beside_wrapper(document, fields, pointer)
         for key in wrappers:
             inner = Draft.GEMINI if key in _GEMINI_WRAPPERS else draft
-            yield from _search(document, fields[key], f"{pointer}/{key}", inner)
+            for entry in _search(document, fields[key], f"{pointer}/{key}", inner):
+                if key in ("function", "toolSpec"):
+                    entry.faults += _beside_wrapper(Entry(document, pointer), fields)
+                yield entry
     elif has_schema or isinstance(fields.get("name"), str):
         yield _tool(Entry(document, pointer, draft=draft), fields)
     elif fields.keys() != {"cachePoint"}:  # Bedrock's marker among tools
@@ -121,17 +123,11 @@ def _search(
         yield stray
 
 
-def _beside_wrapper(
-    document: Document, fields: dict[str, Any], pointer: str
-) -> Iterator[Entry]:
-    """Constraints that were indented too little, past a wrapper around one tool."""
-    if "function" in fields or "toolSpec" in fields:
-        wrapper = Entry(document, pointer)
-        _check_envelope(
-            wrapper, {k: v for k, v in fields.items() if k not in _WRAPPERS}
-        )
-        if wrapper.faults:
-            yield wrapper
+def _beside_wrapper(wrapper: Entry, fields: dict[str, Any]) -> list[Diagnostic]:
+    """What was indented too little, past the wrapper around one tool."""
+    others = {key: value for key, value in fields.items() if key not in _WRAPPERS}
+    _check_keys(wrapper, others, has_schema=True)
+    return wrapper.faults
 
 
 def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
@@ -142,6 +138,7 @@ def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
         step = "/name" if "name" in fields else ""
         message = f"a tool's 'name' must be text, not {brief(name)}"
         entry.report(step, "invalid-tool", message, _SHAPE)
+        entry.enveloped = "name" in fields  # or else a file of shared `parameters`
     if isinstance(description, str):
         entry.description = description
     elif description is not None:
@@ -159,17 +156,16 @@ def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
         )
         if isinstance(schema, dict) and schema.keys() == {"json"}:  # Bedrock
             entry.schema_pointer += "/json"
-    _check_envelope(entry, fields)
-    return entry
-
-
-def _check_envelope(entry: Entry, fields: dict[str, Any]) -> None:
-    """Refuses what would otherwise lose the schema or a part of it."""
-    kind = fields.get("type")
-    if entry.schema_pointer is None and kind not in (None, "function", "custom"):
+    elif (kind := fields.get("type")) not in (None, "function", "custom"):
         message = f"a tool of type {brief(kind)} has no schema to compile"
         remedy = "Put the schema under 'parameters', or leave out a vendor's own tool."
         entry.report("/type", "invalid-tool", message, remedy)
+    _check_keys(entry, fields, has_schema=bool(given))
+    return entry
+
+
+def _check_keys(entry: Entry, fields: dict[str, Any], has_schema: bool) -> None:
+    """Refuses what would otherwise lose the schema or a part of it."""
     for key, value in fields.items():
         if key in _ENVELOPE_KEYS or key.startswith(("x-", "_")):
             continue
@@ -179,9 +175,7 @@ def _check_envelope(entry: Entry, fields: dict[str, Any]) -> None:
             entry.report(
                 step, "misplaced-keyword", message, "Move it into 'parameters'."
             )
-        elif meant := _misspelt(
-            key, value, has_schema=entry.schema_pointer is not None
-        ):
+        elif meant := _misspelt(key, value, has_schema):
             message = f"{key!r} is not a key of a tool, so it would be ignored"
             remedy = f"Write {meant!r}, or put 'x-' before it if it is an annotation."
             entry.report(step, "misspelt-keyword", message, remedy)

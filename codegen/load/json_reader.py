@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..diagnostics import Diagnostic, Place
+from ..diagnostics import Diagnostic
 from ..schema.walk import escape
 from .document import (
     BadValue,
@@ -15,6 +15,7 @@ from .document import (
     check_nesting,
     check_text,
     duplicate_key,
+    place,
     read_number,
     too_deep,
     unreadable,
@@ -108,5 +109,4 @@ def _faults(path: Path, text: str) -> Iterator[Diagnostic]:
             elif token not in ("{", "[", "true", "false", "null"):
                 read_number(token)
         except BadValue as fault:
-            printable = pointer.encode(errors="backslashreplace").decode()
-            yield fault.at(Place(str(path), line, printable))
+            yield fault.at(place(path, line, pointer))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from jsonschema import Draft202012Validator
 
 from ..schema.walk import ANNOTATIONS, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE
-from .document import BadValue
+from .document import BadValue, printable
 from .spelling import fold, is_slip, suggest
 
 
@@ -100,9 +100,7 @@ _SYNONYMS = {
     "ref": "$ref",
 }
 # Annotations in use that happen to lie close to a keyword.
-_OTHER_WORDS = frozenset(
-    {"cost", "dtype", "formats", "num", "requires", "when", "defaultproperties"}
-)
+_OTHER_WORDS = frozenset({"$type", "cost", "dtype", "formats", "num", "when"})
 _verdicts: dict[tuple[str, object], bool] = {}
 
 
@@ -136,7 +134,7 @@ def check(keyword: str, value: Any) -> None:
 
 
 def brief(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    text = printable(json.dumps(value, ensure_ascii=False))
     return text if len(text) <= 60 else text[:57] + "..."
 
 
@@ -172,14 +170,14 @@ def check_unknown(key: str, value: Any) -> None:
 @lru_cache(maxsize=4096)
 def _neighbours(key: str) -> list[str]:
     word = fold(key)
-    if key.startswith(("x-", "_")) or word in _OTHER_WORDS:
+    if key.startswith(("x-", "_", "@")) or word in _OTHER_WORDS:
         return []
     if word in _SYNONYMS:
         return [_SYNONYMS[word]]
     if word in _folded():
         return [_folded()[word]]
     close = [name for name in _folded() if is_slip(word, name)]
-    # maxLength and minLength are both near `maxLenght`; its own start decides.
+    # A slip can be near both a min and a max keyword; its own start decides.
     close.sort(key=lambda name: name[:3] != word[:3])
     return [_folded()[name] for name in close]
 

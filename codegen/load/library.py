@@ -1,6 +1,7 @@
 """Every file that one load reads, and the way from a reference to its target."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -62,27 +63,27 @@ class Library:
             Location(found.tree(document, start), start), fragment, reference
         )
 
-    def referred_to(self) -> set[File]:
-        """The files that another file refers to, whether or not a tool gets there."""
-        targets: set[File] = set()
-        pending, known = list(self.listed), set(self.listed)
-        for file in pending:
-            for tree in list(file.trees.values()):
-                for pointer, reference in tree.index.outward:
-                    with suppress(BadValue):
-                        target = self._file_at(Location(tree, pointer), reference)
-                        if target and target is not file:
-                            targets.add(target)
-                            if target not in known:
-                                known.add(target)
-                                pending.append(target)
+    def referred_to(self) -> set[Document | File]:
+        """The documents that others refer to, whether or not a tool gets there.
+
+        A file that cannot be read stands for its documents.
+        """
+        targets: set[Document | File] = set()
+        scanned: set[File] = set()
+        while fresh := [file for file in self._files.values() if file not in scanned]:
+            scanned.update(fresh)
+            for tree in [tree for file in fresh for tree in file.trees.values()]:
+                targets |= set(self._targets(tree)) - {tree.document}
         return targets
 
-    def _file_at(self, origin: Location, reference: str) -> File | None:
-        found = self._find(origin, reference.partition("#")[0])
-        if isinstance(found, File):
-            return found
-        return self._files.get(os.path.realpath(found.tree.document.path))
+    def _targets(self, tree: Tree) -> Iterator[Document | File]:
+        for pointer, address in tree.index.outward:
+            with suppress(BadValue):  # reported if a tool gets there
+                found = self._find(Location(tree, pointer), address)
+                if isinstance(found, Location):
+                    yield found.tree.document
+                else:
+                    yield found.documents[0] if found.documents else found
 
     def _open(self, path: Path) -> File:
         real = os.path.realpath(path)

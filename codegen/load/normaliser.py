@@ -52,10 +52,10 @@ class Normaliser:
         """The root, with `definitions` and `faults` filled in."""
         start = self.current.location
         root = self._rewrite(start, start.tree.draft)
-        for self.current in self._pending:
-            location = self.current.location
+        for definition in self._pending:
+            self.current, location = definition, definition.location
             schema = self._rewrite(location, location.resources()[0].draft)
-            self.definitions[self.names[self.current]] = schema
+            self.definitions[self.names[definition]] = schema
             if len(self.names) > MAX_DEFINITIONS:
                 raise _too_large(start, f"{MAX_DEFINITIONS:,} definitions")
         return root
@@ -99,10 +99,6 @@ class Normaliser:
                         result[keyword] = self._keyword(keyword, inner, at, draft)
             except BadValue as fault:
                 self._report(fault, at)
-            except Failure as failure:
-                if keyword not in keywords.REFERENCES:
-                    raise
-                self.faults += failure.diagnostics
         if len(references) > 1:
             result["allOf"] = result.get("allOf", []) + [
                 {"$ref": r} for r in references[1:]
@@ -162,7 +158,15 @@ class Normaliser:
         here = Location(start.tree, pointer)
         entered = [r for r in here.resources() if within(r.pointer, start.pointer)]
         scope = _enter(self.current.scope, here.tree, entered[::-1])
-        target = self.library.resolve(here, reference)
+        try:
+            target = self.library.resolve(here, reference)
+        except Failure as failure:
+            self.faults += failure.diagnostics
+            raise BadValue(
+                "dangling-ref",
+                f"the reference {reference!r} names a file that cannot be read",
+                "Correct the fault reported for that file.",
+            ) from None
         if keyword != "$ref":
             anchor = (
                 reference.partition("#")[2]

@@ -35,7 +35,7 @@ class Resource:
 class Index:
     by_pointer: dict[str, Resource] = field(default_factory=dict)
     by_id: dict[str, Resource] = field(default_factory=dict)
-    # Each reference that has more than a fragment, with the pointer to its schema.
+    # The pointer to each schema that refers beyond a fragment, and the address.
     outward: list[tuple[str, str]] = field(default_factory=list)
 
 
@@ -119,6 +119,7 @@ def _register(
     if schema.get("$recursiveAnchor") is True and pointer == resource.pointer:
         resource.dynamic_anchors[RECURSIVE_ANCHOR] = pointer
     for keyword in REFERENCES:
-        if isinstance(target := schema.get(keyword), str) and target.partition("#")[0]:
-            index.outward.append((pointer, target))
+        reference = schema.get(keyword)
+        if isinstance(reference, str) and (address := reference.partition("#")[0]):
+            index.outward.append((pointer, address))
     return resource

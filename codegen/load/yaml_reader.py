@@ -6,10 +6,12 @@ than the library's constructors, and they would also make dates, sets and bytes.
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ruamel.yaml import YAML, YAMLError, events
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
 
 from ..diagnostics import Diagnostic, Place
 from ..schema.walk import escape
@@ -79,13 +81,19 @@ def _documents(path: Path, stream: Iterator[Any]) -> list[Document]:
     return [document for document in documents if document.data is not None]
 
 
+class _Anchored(NamedTuple):
+    value: Any
+    size: int
+    fault: Diagnostic | None  # the first one in it
+
+
 class _Builder:
     def __init__(self, path: Path, stream: Iterator[Any]) -> None:
         self.path = path
         self.stream = stream
         self.lines: dict[str, int] = {}
         self.faults: list[Diagnostic] = []
-        self.anchors: dict[str, tuple[Any, int]] = {}  # each value, and its size
+        self.anchors: dict[str, _Anchored] = {}
         self.size = 0  # values so far, with aliases expanded
         self.aliased = 0
 
@@ -98,8 +106,8 @@ class _Builder:
     def _value(self, event: Any, pointer: str, depth: int) -> Any:
         self.lines.setdefault(pointer, event.start_mark.line + 1)
         if isinstance(event, events.AliasEvent):
-            return self._alias(event)
-        size_before = self.size
+            return self._alias(event, pointer)
+        size_before, faults_before = self.size, len(self.faults)
         self.size += 1
         value: Any = None
         try:
@@ -113,7 +121,10 @@ class _Builder:
             self._report(fault, event, pointer)
             value = 1 if value is None else value  # a stand-in, to find further faults
         if event.anchor:
-            self.anchors[event.anchor] = value, self.size - size_before
+            first = next(iter(self.faults[faults_before:]), None)
+            self.anchors[event.anchor] = _Anchored(
+                value, self.size - size_before, first
+            )
         return value
 
     def _collection(self, start: Any, pointer: str, depth: int) -> Any:
@@ -162,13 +173,16 @@ class _Builder:
             self._report(fault, event, pointer)
         return key if isinstance(key, str) else "?"
 
-    def _alias(self, event: Any) -> Any:
+    def _alias(self, event: Any, pointer: str) -> Any:
         line = event.start_mark.line + 1
         if event.anchor not in self.anchors:
             message = f"*{event.anchor} names no anchor that is complete by here"
             remedy = "Quote text that starts with *. Use $ref for recursion."
             raise unreadable(self.path, line, "syntax", message, remedy)
-        value, size = self.anchors[event.anchor]
+        value, size, fault = self.anchors[event.anchor]
+        if fault:  # it must count here too, in case the anchor's tool is excluded
+            where = replace(fault.place, pointer=pointer.removesuffix("/<<"))
+            self.faults.append(replace(fault, place=where))
         self.size += size
         self.aliased += size
         if self.aliased > MAX_ALIASED_VALUES:
