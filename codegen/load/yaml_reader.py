@@ -29,6 +29,8 @@ from .document import (
 )
 
 MAX_ALIASED_VALUES = 1_000_000
+# The scanner lets the built-in errors out for a bad escape or %YAML version.
+_PARSE_ERRORS = (YAMLError, ValueError, OverflowError, AssertionError)
 _CORE = "tag:yaml.org,2002:"
 _WORDS = {
     spelling: value
@@ -58,12 +60,11 @@ _PLAIN_TAGS = (None, "!", f"{_CORE}map", f"{_CORE}seq", f"{_CORE}str")
 def read_yaml(path: Path, text: str) -> list[Document]:
     try:
         return _documents(path, YAML(typ="safe").parse(text))
-    except YAMLError:
+    except _PARSE_ERRORS:
         pass  # The C parser is many times faster, but refuses a little of YAML 1.2.
     try:
         return _documents(path, YAML(typ="safe", pure=True).parse(text))
-    # The scanner lets the other errors out for a bad escape or %YAML version.
-    except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+    except _PARSE_ERRORS as error:
         mark = getattr(error, "problem_mark", None)
         line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
