@@ -36,3 +36,13 @@ class Failure(Exception):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
+
+
+class TooComplex(Exception):
+    """Expanding a schema does not come to an end within the limits."""
+
+    @staticmethod
+    def at(place: Place) -> Diagnostic:
+        message = "its references, allOf members and unions combine into too much"
+        remedy = "Simplify the schema, or --exclude the tool."
+        return Diagnostic(place, "too-complex", message, remedy)

@@ -15,3 +15,11 @@ def build(tmp_path):
 def shop(tmp_path_factory):
     """The example specs, freshly built for every provider."""
     return build_package(tmp_path_factory.mktemp("shop"), ROOT / "specs")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    """Keep the command's cache out of the user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield

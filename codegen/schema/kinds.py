@@ -1,7 +1,9 @@
 """Which JSON types a schema can admit."""
 
+from collections.abc import Hashable
 from typing import Any
 
+from ..resources import runtime_module
 from .walk import Definitions, Schema, target
 
 # "number" stands for fractions here, so a schema of type number has both numeric kinds.
@@ -52,3 +54,26 @@ def admitted_kinds(
             each = (admitted_kinds(b, definitions, known) for b in schema[keyword])
             kinds &= frozenset().union(*each)
     return kinds
+
+
+def members_of(schema: dict[str, Any]) -> list[Any] | None:
+    """The values that `const` and `enum` leave, each once; None if it has neither."""
+    listed = [[schema["const"]]] if "const" in schema else []
+    listed += [schema["enum"]] if "enum" in schema else []
+    if not listed:
+        return None
+    first, last = (
+        {identity(v): v for v in values} for values in (listed[0], listed[-1])
+    )
+    return [value for key, value in first.items() if key in last]
+
+
+def identity(value: Any) -> Hashable:
+    """Equal exactly when JSON says so: 1 is 1.0, but not true."""
+    same: Hashable = runtime_module("jsontext").identity(value)
+    return same
+
+
+def type_keyword(kinds: frozenset[str]) -> str | list[str]:
+    names = sorted(kinds - {"integer"} if "number" in kinds else kinds)
+    return names[0] if len(names) == 1 else names

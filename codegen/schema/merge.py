@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from .kinds import declared_kinds
+from .kinds import declared_kinds, type_keyword
 from .walk import ANNOTATIONS, Definitions, Schema, target
 
 _LOWER_BOUNDS = {
@@ -123,9 +123,7 @@ def _combine(
     if keyword == "required":
         return {keyword: list(dict.fromkeys(ours[keyword] + theirs[keyword]))}
     if keyword == "type":
-        kinds = declared_kinds(ours) & declared_kinds(theirs)
-        names = sorted(kinds - {"integer"} if "number" in kinds else kinds)
-        return {keyword: names[0] if len(names) == 1 else names}
+        return {keyword: type_keyword(declared_kinds(ours) & declared_kinds(theirs))}
     return None
 
 

@@ -109,3 +109,28 @@ def reachable(schema: Schema, definitions: Definitions) -> list[str]:
         seen.update(fresh)
         found.extend(fresh)
     return found
+
+
+def without_annotations(schema: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in schema.items() if key not in ANNOTATIONS}
+
+
+def without(schema: dict[str, Any], *keywords: str) -> dict[str, Any]:
+    return {key: value for key, value in schema.items() if key not in keywords}
+
+
+def is_leaf(schema: Schema) -> bool:
+    """Whether a schema has neither subschemas nor a reference."""
+    return isinstance(schema, bool) or not ("$ref" in schema or any(children(schema)))
+
+
+def plain_reference(schema: dict[str, Any]) -> str | None:
+    """The definition that a schema stands for, if it adds only annotations."""
+    if "$ref" not in schema and "allOf" not in schema:
+        return None
+    match without_annotations(schema):
+        case {"$ref": _, **rest} if not rest:
+            return target(schema)
+        case {"allOf": [dict() as only], **rest} if not rest:
+            return plain_reference(only)
+    return None

@@ -1,0 +1,144 @@
+"""`codegen build`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..compiler import Build, compile_package
+from ..diagnostics import Diagnostic, Place
+from ..output import manifest
+from ..output.cache import Cache
+from ..output.compare import Difference, compare
+from ..output.write import apply
+from ..settings import Settings
+from .options import format_option, settings_from, settings_options, specs_argument
+from .terminal import annotate, as_json, count, progress_bar, reporting, say, say_json
+
+_LONG_BUILD = 60  # jobs
+_MAX_DIFF_LINES = 60
+_FINDINGS = {
+    "changed": ("differs from what the specs give", "Run codegen build."),
+    "missing": ("is missing", "Run codegen build."),
+    "leftover": ("is left over from an earlier build", "Run codegen build."),
+    "stray": (
+        "is a leftover that is marked as generated, but not in the manifest",
+        "Delete it, or remove its first line if it is yours.",
+    ),
+}
+
+
+@click.command("build")
+@specs_argument
+@click.option(
+    "--out",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The package's folder.  [default: generated]",
+)
+@settings_options
+@click.option(
+    "--check", is_flag=True, help="Write nothing; show drift and exit 1 on any."
+)
+@format_option
+def command(check: bool, style: str, **options: Any) -> None:
+    """Compile SPECS into a Python package.
+
+    SPECS are JSON or YAML files, or folders of them. Each holds one tool or several, as
+    {"name", "description", "parameters"} or in a provider's or MCP's own form. Defaults
+    for SPECS and the options may stand under [tool.codegen] in pyproject.toml.
+    """
+    settings = settings_from(**options)
+    with reporting(style):
+        is_clean = run(settings, check, style)
+    sys.exit(0 if is_clean else 1)
+
+
+def run(settings: Settings, check: bool, style: str) -> bool:
+    """Build or check, and say how it went. Raises Failure."""
+    cache = Cache(settings)
+    with progress_bar("Building", _LONG_BUILD) as progress:
+        build = compile_package(settings, cache.products, progress)
+    differences = compare(build, settings.out)
+    if check:
+        _show_drift(differences, build, settings.out, style)
+        return not differences
+    apply(differences, settings.out)
+    cache.save()
+    _show_build(differences, build, settings.out, style)
+    return True
+
+
+def _finding(difference: Difference, out: Path) -> Diagnostic:
+    place = Place((out / difference.path).as_posix())
+    return Diagnostic(place, difference.kind, *_FINDINGS[difference.kind])
+
+
+def _show_drift(
+    differences: Sequence[Difference], build: Build, out: Path, style: str
+) -> None:
+    if style == "json":
+        findings = [
+            {**as_json(_finding(d, out)), "diff": d.diff()} for d in differences
+        ]
+        say_json({"ok": not differences, "findings": findings})
+        return
+    for difference in differences:
+        if style == "github":
+            annotate(_finding(difference, out))
+        say(f"{difference.kind}: {(out / difference.path).as_posix()}")
+        if difference.kind == "stray":
+            say("  It {}. {}".format(*_FINDINGS["stray"]))
+        elif difference.kind == "changed":
+            lines = difference.diff().splitlines()
+            more = len(lines) - _MAX_DIFF_LINES
+            say(
+                "\n".join(
+                    lines[:_MAX_DIFF_LINES] + [f"... {more} more lines"] * (more > 0)
+                )
+            )
+    if differences:
+        say(
+            f"{out} is out of date: {count(len(differences), 'file')}. Run codegen build."
+        )
+    else:
+        say(f"{out} is up to date: {_scope(build)}.")
+
+
+def _show_build(
+    differences: Sequence[Difference], build: Build, out: Path, style: str
+) -> None:
+    modules = [d for d in differences if d.path != manifest.NAME]
+    written = [d.path for d in modules if d.kind in ("changed", "missing")]
+    removed = [d.path for d in modules if d.kind == "leftover"]
+    strays = [_finding(d, out) for d in modules if d.kind == "stray"]
+    if style == "json":
+        findings = [as_json(stray) for stray in strays]
+        say_json(
+            {"ok": True, "findings": findings, "written": written, "removed": removed}
+        )
+        return
+    for stray in strays:
+        say(str(stray), err=True)
+    for path in removed:
+        say(f"removed {(out / path).as_posix()}")
+    needs = (
+        "jsonschema, and httpx2 for connect()"
+        if build.needs_jsonschema
+        else "httpx2 for connect() only"
+    )
+    unchanged = len(build.files) - len(written)
+    say(
+        f"Built {_scope(build)} in {out}: {len(written)} written, {unchanged} unchanged, {len(removed)} removed. It needs {needs}."
+    )
+    tally = build.statuses
+    say(
+        f"All constraints are checked locally; providers enforce {tally['enforced']:,}, are told of "
+        f"{tally['told']:,} and miss {tally['local']:,}. See codegen explain."
+    )
+
+
+def _scope(build: Build) -> str:
+    return f"{count(len(build.tools), 'tool')} for {count(len(build.providers), 'provider')}"

@@ -1,0 +1,70 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from ..settings import BadSettings, Settings, load_settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+specs_argument = click.argument(
+    "specs", nargs=-1, type=click.Path(exists=True, path_type=Path)
+)
+format_option = click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "json", "github"]),
+    default="text",
+    help="How to print: for people, as JSON, or as GitHub Actions annotations.",
+)
+_SETTINGS = (
+    click.option(
+        "--provider",
+        "providers",
+        metavar="NAME",
+        multiple=True,
+        help="Only this provider; may be repeated.  [default: all]",
+    ),
+    click.option(
+        "--strict",
+        metavar="NAME",
+        multiple=True,
+        help="Use this provider's optional strict mode; may be repeated.",
+    ),
+    click.option(
+        "--templates",
+        metavar="DIR",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="Your own templates and profiles, which add or override providers.",
+    ),
+    click.option(
+        "--exclude",
+        metavar="TOOL",
+        multiple=True,
+        help="Leave this tool out; may be repeated.",
+    ),
+)
+
+
+def settings_options(command: F) -> F:
+    for option in reversed(_SETTINGS):
+        command = option(command)
+    return command
+
+
+def settings_from(*, needs_specs: bool = True, **options: Any) -> Settings:
+    """The options over `[tool.codegen]`, or a usage error."""
+    try:
+        settings = load_settings(**options)
+    except BadSettings as error:
+        raise click.UsageError(str(error)) from None
+    if needs_specs and not settings.specs:
+        raise click.UsageError(
+            "Name the spec files or folders, or set specs under [tool.codegen]."
+        )
+    if settings.templates and not settings.templates.is_dir():
+        raise click.UsageError(f"The templates folder {settings.templates} is missing.")
+    return settings

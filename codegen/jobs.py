@@ -1,0 +1,94 @@
+"""The units of a build. Each depends only on its own fields, so it can be cached."""
+
+import functools
+import hashlib
+import json
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from .diagnostics import TooComplex
+from .lower import Lowered, declare, lower_tool
+from .model.layout import ModulePlan
+from .profiles import Dialect, Profile
+from .render.provider_module import declaration_entry, view_provider
+from .render.tool_module import view_module
+
+if TYPE_CHECKING:
+    from .render.environment import Templates
+
+# JSON, so that it can be stored as it is.
+Product: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all the jobs of a build share."""
+
+    profiles: tuple[Profile, ...]
+    templates: Path | None
+
+    @functools.cached_property
+    def renderer(self) -> "Templates":
+        from .render.environment import Templates
+
+        return Templates(self.templates)
+
+
+@dataclass(frozen=True)
+class ModuleJob:
+    """A module under `tools/`, and for a tool, its declaration for each provider."""
+
+    plan: ModulePlan
+    wire_names: tuple[str, ...]
+
+    def key(self) -> str:
+        text = json.dumps([vars(self.plan), self.wire_names])
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def run(self, context: Context) -> Product:
+        try:
+            module = view_module(self.plan)
+            declarations = self._declarations(context.profiles)
+        except (TooComplex, RecursionError):
+            return {"is_too_complex": True}
+        text = context.renderer.render_package("tool", module=module)
+        return {"text": text, "needs_validator": module.needs_validator, **declarations}
+
+    def _declarations(self, profiles: tuple[Profile, ...]) -> Product:
+        plan = self.plan
+        if plan.root is None or plan.tool_name is None:
+            return {}
+        schema = {**plan.root, "$defs": plan.definitions}
+        by_dialect: dict[Dialect, Lowered] = {}
+        entries = []
+        statuses: Counter[str] = Counter()
+        for profile, name in zip(profiles, self.wire_names, strict=True):
+            dialect = profile.dialect
+            lowered = by_dialect.get(dialect) or lower_tool(
+                plan.description, schema, dialect
+            )
+            by_dialect[dialect] = lowered
+            entries.append(
+                declaration_entry(plan.tool_name, declare(name, lowered, profile))
+            )
+            statuses.update(each.status for each in set(lowered.report.constraints))
+            statuses["strict"] += lowered.is_strict
+        return {"entries": entries, "statuses": statuses}
+
+
+@dataclass(frozen=True)
+class ProviderJob:
+    profile: Profile
+
+    def key(self) -> str:
+        return self.profile.name
+
+    def run(self, context: Context) -> Product:
+        name = f"providers/{self.profile.name}.py.jinja"
+        view = {"provider": view_provider(self.profile)}
+        return {"text": context.renderer.render(name, True, view)}
+
+
+Job: TypeAlias = ModuleJob | ProviderJob

@@ -1,0 +1,7 @@
+"""From a canonical schema to what one provider takes, with the way back and a report."""
+
+from .declaration import Declared, declare, wire_names
+from .report import Lowered, Status
+from .tool import lower_tool
+
+__all__ = ["Declared", "Lowered", "Status", "declare", "lower_tool", "wire_names"]

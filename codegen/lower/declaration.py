@@ -1,0 +1,55 @@
+"""Put a lowered tool in its provider's envelope."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from ..profiles import Profile
+from .report import Lowered
+from .spelling import legal_names
+
+
+class Declared(NamedTuple):
+    """The fields of the runtime's `Declaration`."""
+
+    name: str
+    json: str
+    steps: str
+    cost: tuple[int, ...]
+    fallback: Declared | None
+
+
+def wire_names(names: Collection[str], profile: Profile) -> dict[str, str]:
+    changed = legal_names(names, profile.tool_names)
+    return {name: changed.get(name, name) for name in names}
+
+
+def declare(name: str, lowered: Lowered, profile: Profile) -> Declared:
+    slots = {
+        "$name": name,
+        "$description": lowered.description,
+        "$schema": lowered.schema,
+        "$strict": lowered.is_strict,
+    }
+    entry = _filled(_envelope(profile.declaration), slots)
+    text = json.dumps(entry, ensure_ascii=False, separators=(",", ":"))
+    fallback = declare(name, lowered.fallback, profile) if lowered.fallback else None
+    return Declared(name, text, lowered.steps, lowered.cost, fallback)
+
+
+_envelope = functools.cache(json.loads)
+
+
+def _filled(shape: Any, slots: dict[str, Any]) -> Any:
+    """A slot that ends in "?" is left out when it is empty or false."""
+    if isinstance(shape, str):
+        return slots.get(shape.removesuffix("?"), shape)
+    if isinstance(shape, list):
+        return [_filled(item, slots) for item in shape]
+    if not isinstance(shape, dict):
+        return shape
+    filled = {key: _filled(value, slots) for key, value in shape.items()}
+    return {k: v for k, v in filled.items() if v or not str(shape[k]).endswith("?")}

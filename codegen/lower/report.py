@@ -1,0 +1,51 @@
+"""What lowering yields."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+# By the provider as it generates; by words in the prompt; by our checks alone.
+Status: TypeAlias = Literal["enforced", "told", "local"]
+
+
+class Constraint(NamedTuple):
+    pointer: str
+    keyword: str
+    status: Status
+
+
+class Rewrite(NamedTuple):
+    pointer: str
+    rule: str
+    change: str
+    reason: str
+
+
+@dataclass
+class Report:
+    constraints: list[Constraint] = field(default_factory=list)
+    rewrites: list[Rewrite] = field(default_factory=list)
+
+    def rewrite(self, pointer: str, rule: str, change: str, reason: str) -> None:
+        self.rewrites.append(Rewrite(pointer, rule, change, reason))
+
+
+@dataclass(frozen=True)
+class Lowered:
+    description: str
+    schema: dict[str, Any]
+    steps: str  # for the runtime's `restore`
+    report: Report
+    is_strict: bool
+    cost: tuple[int, ...] = ()
+    fallback: Lowered | None = None
+
+
+class Unfit(Exception):
+    """Strict mode would change what the schema means, or refuse it."""
+
+    def __init__(self, pointer: str, reason: str) -> None:
+        super().__init__(pointer, reason)
+        self.pointer = pointer
+        self.reason = reason

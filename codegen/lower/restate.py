@@ -1,0 +1,74 @@
+"""Say in words what a provider's schemas cannot."""
+
+import json
+from typing import Any
+
+from ..schema.walk import (
+    Definitions,
+    Schema,
+    map_children,
+    target,
+    without,
+    without_annotations,
+)
+from .spelling import Spelling
+
+_MAX_LENGTH = 2000
+_MAX_EXPANSIONS = 30
+_SENTENCES = {
+    "minimum": "At least {}.",
+    "maximum": "At most {}.",
+    "exclusiveMinimum": "More than {}.",
+    "exclusiveMaximum": "Less than {}.",
+    "multipleOf": "A multiple of {}.",
+    "minLength": "Minimum length: {}.",
+    "maxLength": "Maximum length: {}.",
+    "minItems": "Minimum items: {}.",
+    "maxItems": "Maximum items: {}.",
+    "minProperties": "Minimum properties: {}.",
+    "maxProperties": "Maximum properties: {}.",
+    "default": "Default: {}.",
+    "examples": "Examples: {}.",
+    "anyOf": "Must fit at least one of (anyOf): {}.",
+    "oneOf": "Must fit exactly one of (oneOf): {}.",
+    "not": "Must not fit: {}.",
+}
+
+
+def restate(
+    keywords: dict[str, Any], definitions: Definitions, spelling: Spelling
+) -> str | None:
+    """Sentences for keywords that belong together; None if they would be too long."""
+    budget = [_MAX_EXPANSIONS]
+
+    def expand(_: str, schema: Schema) -> Schema:
+        if isinstance(schema, bool):
+            return schema
+        result = map_children(without_annotations(schema), expand)
+        if "$ref" in result:
+            budget[0] -= 1
+            inner = expand("", definitions[target(result)]) if budget[0] >= 0 else True
+            rest = without(result, "$ref")
+            return {"allOf": [inner, rest]} if rest else inner
+        return result
+
+    spelled = spelling.apply(map_children(keywords, expand))
+    assert isinstance(spelled, dict)
+    match list(spelled.items()):
+        case [("pattern", pattern)]:
+            text = f"Must match the pattern {pattern}"
+        case [("format", name)]:
+            text = f"Format: {name}."
+        case [("additionalProperties" | "unevaluatedProperties", False)]:
+            text = "No other properties."
+        case [("uniqueItems", True)]:
+            text = "Items must be unique."
+        case [(keyword, value)] if keyword in _SENTENCES:
+            text = _SENTENCES[keyword].format(_compact(value))
+        case _:
+            text = f"Schema: {_compact(spelled)}."
+    return text if len(text) <= _MAX_LENGTH and budget[0] >= 0 else None
+
+
+def _compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,111 @@
+"""Lower one tool: strictly if its meaning survives, with references kept or inlined."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..diagnostics import TooComplex
+from ..profiles import Dialect, Mode, StrictMode
+from ..schema.walk import Definitions, Schema, target
+from .lowerer import Lowerer, TooLarge
+from .report import Lowered, Unfit
+from .spelling import Spelling
+from .steps import restoring_steps
+from .strict import StrictLowerer, cost_of
+
+_INLINE_DEPTHS = (64, 16, 8, 6, 4, 3, 2, 1, 0)
+
+
+class _Tool(NamedTuple):
+    description: str
+    schema: dict[str, Any]
+
+
+def lower_tool(description: str, schema: dict[str, Any], dialect: Dialect) -> Lowered:
+    tool = _Tool(description, schema)
+    spelling = Spelling(tool.schema, dialect)
+    strict = dialect.strict
+    if strict is None:
+        return _loosely(tool, dialect.schema, spelling)
+    try:
+        lowered = _strictly(tool, strict, spelling)
+    except Unfit as unfit:
+        lowered = _loosely(tool, dialect.schema, spelling)
+        lowered.report.rewrite(
+            unfit.pointer, "not-strict", "sent without strict mode", unfit.reason
+        )
+        return lowered
+    if strict.budget or strict.all_or_none:
+        fallback = _loosely(tool, dialect.schema, spelling)
+        return dataclasses.replace(lowered, fallback=fallback)
+    return lowered
+
+
+def _strictly(tool: _Tool, mode: StrictMode, spelling: Spelling) -> Lowered:
+    depth = None if mode.takes("$ref") else _INLINE_DEPTHS[0]
+    try:
+        lowered = _run(
+            tool, StrictLowerer(tool.schema.get("$defs", {}), mode, spelling, depth)
+        )
+    except TooLarge:
+        raise Unfit("", "it is too large once its references are inlined") from None
+    return dataclasses.replace(lowered, cost=cost_of(lowered.schema, mode))
+
+
+def _loosely(tool: _Tool, mode: Mode, spelling: Spelling) -> Lowered:
+    definitions = tool.schema.get("$defs", {})
+    can_keep = mode.takes("$ref") and not (
+        mode.loops_need_exit and _has_closed_loop(definitions)
+    )
+    depths: tuple[int | None, ...] = _INLINE_DEPTHS
+    if can_keep:
+        tries_inlining = mode.inlines_references and definitions
+        depths = (depths[0], None, *depths) if tries_inlining else (None, *depths)
+    for attempt, depth in enumerate(depths):
+        lowerer = Lowerer(definitions, mode, spelling, depth)
+        try:
+            lowered = _run(tool, lowerer)
+        except TooLarge:
+            continue
+        if not (lowerer.was_cut and None in depths[attempt + 1 :]):
+            return lowered
+    raise TooComplex
+
+
+def _run(tool: _Tool, lowerer: Lowerer) -> Lowered:
+    wire, words = lowerer.lower_root(tool.schema)
+    spelling, report = lowerer.spelling, lowerer.report
+    steps = restoring_steps(wire, spelling, lowerer.made_nullable)
+    report.rewrites += spelling.report.rewrites
+    schema = spelling.apply(wire)
+    assert isinstance(schema, dict)
+    description = "\n".join(filter(None, [tool.description, *words]))
+    return Lowered(
+        description, schema, steps, report, isinstance(lowerer, StrictLowerer)
+    )
+
+
+def _has_closed_loop(definitions: Definitions) -> bool:
+    """Whether references go round with no optional property, null or empty array."""
+    needs = {name: set(_unavoidable(schema)) for name, schema in definitions.items()}
+    while ended := [name for name, others in needs.items() if others.isdisjoint(needs)]:
+        for name in ended:
+            del needs[name]
+    return bool(needs)
+
+
+def _unavoidable(schema: Schema) -> Iterator[str]:
+    if isinstance(schema, bool):
+        return
+    if "$ref" in schema:
+        yield target(schema)
+    declared = schema.get("properties", {})
+    below: list[Any] = [declared.get(key, True) for key in schema.get("required", ())]
+    below += [*schema.get("allOf", ()), *schema.get("prefixItems", ())]
+    if schema.get("minItems"):
+        below.append(schema.get("items", True))
+    for branches in schema.get("anyOf", ()), schema.get("oneOf", ()):
+        if not any(isinstance(b, dict) and b.get("type") == "null" for b in branches):
+            below += branches
+    for child in below:
+        yield from _unavoidable(child)

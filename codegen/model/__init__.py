@@ -1,0 +1,1 @@
+"""From schemas to the types and checks that the generated modules hold."""

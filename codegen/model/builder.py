@@ -1,0 +1,296 @@
+"""Turn one module's schemas into classes, aliases and the shapes of their fields."""
+
+import json
+from typing import Any
+
+from ..diagnostics import TooComplex
+from ..schema.kinds import (
+    ALL_KINDS,
+    admitted_kinds,
+    declared_kinds,
+    kind_of,
+    members_of,
+)
+from ..schema.merge import flatten
+from ..schema.objects import (
+    Property,
+    object_branches,
+    properties_of,
+    schema_for_key,
+    shaping_union,
+    whole_branches,
+)
+from ..schema.validity import is_valid
+from ..schema.walk import (
+    Schema,
+    is_leaf,
+    plain_reference,
+    without,
+)
+from .layout import ModulePlan
+from .names import TYPE_NAMES, Namespace, class_name
+from .rules import others_of, property_rules, rules_of
+from .shapes import (
+    ANYTHING,
+    NO_DEFAULT,
+    NOTHING,
+    Alias,
+    Array,
+    ByKind,
+    Field,
+    Guarded,
+    Map,
+    Named,
+    Record,
+    Rule,
+    Scalar,
+    Shape,
+)
+from .unions import Branch, by_kind, union_of
+
+MAX_TYPES = 5000
+CHECKED_FORMATS = frozenset(
+    {"date", "date-time", "time", "uuid", "email", "ipv4", "ipv6"}
+)
+_NUMBER_LIMITS = (
+    "minimum",
+    "exclusiveMinimum",
+    "maximum",
+    "exclusiveMaximum",
+    "multipleOf",
+)
+# The keywords that a shape of each kind checks, in the order that unions list the kinds.
+_KEYWORDS = {
+    "object": ("properties", "required", "additionalProperties", "patternProperties"),
+    "array": ("items", "prefixItems", "minItems", "maxItems"),
+    "string": ("minLength", "maxLength", "pattern", "format"),
+    "number": _NUMBER_LIMITS,
+    "integer": _NUMBER_LIMITS,
+    "boolean": (),
+    "null": (),
+}
+
+
+def build_types(plan: ModulePlan) -> list[Record | Alias]:
+    """The module's types, each after those that it uses, as far as cycles allow."""
+    builder = _Builder(plan)
+    if plan.root is None:
+        for name, home in plan.homes.items():
+            if home.module == plan.module:
+                builder.definition(name)
+    else:
+        root = flatten(plan.root, plan.definitions)
+        schema = root if isinstance(root, dict) else {"not": {}}
+        builder.record(
+            plan.class_name, {**schema, "description": plan.description}, plan.tool_name
+        )
+    return builder.types
+
+
+class _Builder:
+    def __init__(self, plan: ModulePlan) -> None:
+        self.plan = plan
+        self.definitions = plan.definitions
+        self.types: list[Record | Alias] = []
+        shared = (home.name for home in plan.homes.values())
+        self.names = Namespace({*TYPE_NAMES, plan.class_name, *shared})
+        self.known: dict[str, Shape] = {}
+        self.known_kinds: dict[str, frozenset[str]] = {}
+
+    def shape(self, schema: Schema, hint: str) -> Shape:
+        """`hint` names the classes that the schema needs."""
+        if isinstance(schema, bool):
+            return ANYTHING if schema else NOTHING
+        if name := plain_reference(schema):
+            return self.definition(name)
+        if "$ref" not in schema and "allOf" not in schema:
+            return self.flat_shape(schema, hint)
+        # A merge can lead back to itself, so it is remembered like a definition.
+        key = json.dumps(schema)
+        return self.known.get(key) or self.named(key, schema, self.title(schema, hint))
+
+    def check_only(self, schema: Schema) -> Shape:
+        """A shape that gives the same verdict, but needs no class."""
+        if isinstance(schema, bool) or plain_reference(schema):
+            return self.shape(schema, "")
+        declared = {
+            key: schema_for_key(schema, key) for key in schema.get("properties", ())
+        }
+        rules = tuple(property_rules(schema, declared, self.check_only))
+        rest = without(schema, *_KEYWORDS["object"])
+        return self.guard(self.by_type(rest, None), schema, rules)
+
+    def definition(self, name: str) -> Shape:
+        if name in self.known:
+            return self.known[name]
+        schema, home = self.definitions[name], self.plan.homes.get(name)
+        if home and home.module != self.plan.module:
+            is_record = self.is_record(flatten(schema, self.definitions))
+            return Named(home.name, self.kinds(schema), is_record, home.module)
+        if home:
+            return self.named(name, schema, home.name, is_shared=True)
+        return self.named(name, schema, class_name(name, "Definition"))
+
+    def named(
+        self, key: str, schema: Schema, name: str, is_shared: bool = False
+    ) -> Shape:
+        if len(self.known) > MAX_TYPES:
+            raise TooComplex
+        flat = flatten(schema, self.definitions)
+        is_record = self.is_record(flat)
+        if is_leaf(flat) and not is_record and not is_shared:
+            return self.shape(flat, name)
+        name = name if is_shared else self.names.claim(name)
+        self.known[key] = reference = Named(name, self.kinds(flat), is_record)
+        if isinstance(flat, bool):
+            self.types.append(Alias(name, self.shape(flat, name)))
+        elif is_record:
+            self.record(name, flat)
+        else:
+            is_plain = isinstance(schema, dict) and plain_reference(schema)
+            inner = without(flat, "title")
+            shape = (
+                self.shape(schema, name) if is_plain else self.flat_shape(inner, name)
+            )
+            self.types.append(Alias(name, shape))
+        return reference
+
+    def flat_shape(self, schema: dict[str, Any], hint: str) -> Shape:
+        if schema.get("not") in ({}, True):
+            return NOTHING
+        if (literals := self.literals(schema)) is not None:
+            return literals
+        hint = self.title(schema, hint)
+        if keyword := shaping_union(schema, self.definitions):
+            return self.union(schema, keyword, hint)
+        if self.is_record(schema):
+            return self.record(self.names.claim(hint), schema)
+        kinds = declared_kinds(schema)
+        if "type" not in schema and members_of(schema):
+            kinds = self.kinds(schema)
+        return self.guard(self.by_type({**schema, "type": kinds}, hint), schema)
+
+    def guard(
+        self, shape: Shape, schema: dict[str, Any], first: tuple[Rule, ...] = ()
+    ) -> Shape:
+        rules = (*first, *rules_of(schema, self.check_only, self.definitions))
+        return Guarded(shape, rules) if rules else shape
+
+    def literals(self, schema: dict[str, Any]) -> Shape | None:
+        """An enum that `Literal` can spell, less the members that break other rules."""
+        members = members_of(schema)
+        if members is None:
+            return None
+        rest = without(schema, "enum", "const")
+        choices: dict[str, list[Any]] = {}
+        for member in members:
+            if is_valid(member, rest, self.definitions):
+                kind = kind_of(member)
+                choices.setdefault(kind, []).append(
+                    int(member) if kind == "integer" else member
+                )
+        if not choices.keys() <= {"string", "integer", "boolean", "null"}:
+            return None
+        return by_kind(
+            [Scalar(kind, choices=tuple(own)) for kind, own in choices.items()]
+        )
+
+    def union(self, schema: dict[str, Any], keyword: str, hint: str) -> Shape:
+        branches = [
+            Branch(branch, self.shape(branch, hint + self.label(branch)))
+            for branch in whole_branches(schema, keyword, self.definitions)
+        ]
+        return union_of(branches, keyword == "oneOf", self.definitions)
+
+    def by_type(self, schema: dict[str, Any], hint: str | None) -> Shape:
+        """One case a JSON type. With no `hint`, for the verdict alone."""
+        if schema.get("format") not in CHECKED_FORMATS:
+            schema = without(schema, "format")
+        kinds = declared_kinds(schema)
+        is_open = kinds == ALL_KINDS
+        cases = [
+            self.case(kind, schema, hint)
+            for kind, keywords in _KEYWORDS.items()
+            if kind in kinds and not (kind == "integer" and "number" in kinds)
+            if not is_open or not schema.keys().isdisjoint(keywords)
+        ]
+        if is_open:
+            return ByKind(tuple(cases), is_open=True) if cases else ANYTHING
+        return by_kind(cases)
+
+    def case(self, kind: str, schema: dict[str, Any], hint: str | None) -> Shape:
+        def part(child: Schema, name: str = f"{hint}Value") -> Shape:
+            return self.check_only(child) if hint is None else self.shape(child, name)
+
+        own = {key: schema[key] for key in _KEYWORDS[kind] if key in schema}
+        if kind == "object":
+            if hint is not None and (own.get("properties") or own.get("required")):
+                described = {**own, "description": schema.get("description", "")}
+                return self.record(self.names.claim(hint), described)
+            return Map(others_of(own, part))
+        if kind == "array":
+            name = _singular(hint or "")
+            first = tuple(part(child, name) for child in own.pop("prefixItems", ()))
+            return Array(part(own.pop("items", True), name), first, own)
+        return Scalar(kind, own)
+
+    def is_record(self, schema: Schema) -> bool:
+        return (
+            isinstance(schema, dict)
+            and declared_kinds(schema) == {"object"}
+            and not shaping_union(schema, self.definitions)
+            and bool(properties_of(schema, self.definitions))
+        )
+
+    def record(
+        self, name: str, schema: dict[str, Any], tool_name: str | None = None
+    ) -> Named:
+        properties = properties_of(schema, self.definitions)
+        fields = tuple(self.field(name, key, each) for key, each in properties.items())
+        others = others_of(schema, lambda child: self.shape(child, f"{name}Value"))
+        rules = tuple(rules_of(schema, self.check_only, self.definitions))
+        description = schema.get("description", "")
+        self.types.append(Record(name, description, fields, others, rules, tool_name))
+        return Named(name, frozenset({"object"}), is_record=True)
+
+    def field(self, owner: str, key: str, declared: Property) -> Field:
+        schema, is_required, is_loose = declared
+        shape = self.shape(schema, class_name(f"{owner}_{key}", "Field"))
+        flat = flatten(schema, self.definitions)
+        notes = flat if isinstance(flat, dict) else {}
+        default = notes.get("default", NO_DEFAULT)
+        if default is not NO_DEFAULT and (
+            is_required or not is_valid(default, schema, self.definitions)
+        ):
+            default = NO_DEFAULT
+        # A class's description is on the class.
+        own = schema if isinstance(shape, Named) and shape.is_record else notes
+        description = own.get("description", "") if isinstance(own, dict) else ""
+        is_nullable = "null" in shape.kinds
+        return Field(
+            key, shape, description, is_required, is_nullable, is_loose, default
+        )
+
+    def kinds(self, schema: Schema) -> frozenset[str]:
+        return admitted_kinds(schema, self.definitions, self.known_kinds)
+
+    def title(self, schema: dict[str, Any], hint: str) -> str:
+        """A class's name. Other titles tend to repeat the property's name."""
+        is_titled = "title" in schema and "properties" in schema
+        return class_name(schema["title"], hint) if is_titled else hint
+
+    def label(self, branch: Schema) -> str:
+        """The constant that sets a union's branch apart, if it has one."""
+        for flat in object_branches([branch], self.definitions):
+            for child in flat.get("properties", {}).values():
+                members = members_of(child) if isinstance(child, dict) else None
+                if members and len(members) == 1 and isinstance(members[0], str):
+                    return class_name(f"x {members[0]}", "")[1:]
+        return ""
+
+
+def _singular(name: str) -> str:
+    if name.endswith("ies"):
+        return name[:-3] + "y"
+    is_plural = name.endswith("s") and not name.endswith(("ss", "us", "is", "ses"))
+    return name[:-1] if is_plural else f"{name}Item"

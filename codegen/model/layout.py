@@ -1,0 +1,116 @@
+"""Decide the modules under `tools/`: one a tool, one a definition that tools share."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..schema.walk import Schema, is_leaf, reachable, without
+from ..spec import ToolSpec
+from .names import MODULE_NAMES, TYPE_NAMES, Namespace, class_name, digest, snake_name
+
+
+class Home(NamedTuple):
+    module: str
+    name: str
+
+
+@dataclass(frozen=True)
+class ModulePlan:
+    """All that one module's text depends on."""
+
+    module: str
+    source: str
+    definitions: dict[str, Schema]
+    homes: dict[str, Home]  # of the shared ones among `definitions`
+    tool_name: str | None = None
+    class_name: str = ""
+    description: str = ""
+    root: dict[str, Any] | None = None
+
+
+class _Definition(NamedTuple):
+    name: str
+    needs: list[str]
+    spec: ToolSpec
+
+
+def plan_modules(specs: Sequence[ToolSpec]) -> list[ModulePlan]:
+    found: dict[str, _Definition] = {}
+    identities = {spec.name: _identify(spec, found) for spec in specs}
+    uses = Counter(key for keys in identities.values() for key in keys.values())
+    shared = {key: each for key, each in found.items() if uses[key] > 1}
+
+    modules, classes = Namespace(MODULE_NAMES), Namespace(TYPE_NAMES)
+    tools = _name(modules, classes, {spec.name: spec.name for spec in specs}, "tool")
+    homes = _name(modules, classes, {k: d.name for k, d in shared.items()}, "shared")
+    groups: dict[str, list[str]] = defaultdict(list)
+    for key, definition in shared.items():
+        keys = identities[definition.spec.name]
+        # Definitions that need each other share a module, so imports have no cycle.
+        cycle = [
+            keys[n]
+            for n in definition.needs
+            if n in keys and definition.name in found[keys[n]].needs
+        ]
+        groups[min(homes[member].module for member in [key, *cycle])].append(key)
+    for module, members in groups.items():
+        homes.update({key: Home(module, homes[key].name) for key in members})
+
+    def homes_in(spec: ToolSpec, names: Sequence[str]) -> dict[str, Home]:
+        keys = identities[spec.name]
+        return {name: homes[keys[name]] for name in names if keys.get(name) in homes}
+
+    plans = []
+    for spec in specs:
+        definitions = spec.schema.get("$defs", {})
+        module, name = tools[spec.name]
+        plans.append(
+            ModulePlan(
+                module,
+                spec.source,
+                definitions,
+                homes_in(spec, list(definitions)),
+                spec.name,
+                name,
+                spec.description,
+                without(spec.schema, "$defs"),
+            )
+        )
+    for module, members in sorted(groups.items()):
+        name, needs, spec = shared[members[0]]
+        definitions = {n: spec.schema["$defs"][n] for n in sorted({name, *needs})}
+        plans.append(
+            ModulePlan(module, "", definitions, homes_in(spec, list(definitions)))
+        )
+    return plans
+
+
+def _identify(spec: ToolSpec, found: dict[str, _Definition]) -> dict[str, str]:
+    """A key for each definition, the same wherever it has the same name and meaning."""
+    definitions = spec.schema.get("$defs", {})
+    texts = {name: digest(json.dumps([name, s])) for name, s in definitions.items()}
+    keys = {}
+    for name, schema in definitions.items():
+        if not is_leaf(schema):
+            needs = reachable(schema, definitions)
+            keys[name] = digest("".join(texts[n] for n in [name, *needs]))
+            found.setdefault(keys[name], _Definition(name, needs, spec))
+    return keys
+
+
+def _name(
+    modules: Namespace, classes: Namespace, texts: dict[str, str], fallback: str
+) -> dict[str, Home]:
+    snake = {key: snake_name(text, fallback) for key, text in texts.items()}
+    camel = {key: class_name(text, fallback.title()) for key, text in texts.items()}
+
+    def is_natural(key: str) -> bool:
+        return snake[key] == key
+
+    module_names = modules.claim_all(snake, is_natural)
+    # Both become attributes of the `tools` package.
+    classes.taken.update(module_names.values())
+    class_names = classes.claim_all(camel, is_natural)
+    return {key: Home(module_names[key], class_names[key]) for key in texts}

@@ -1,0 +1,71 @@
+"""The products of the last build into a folder, kept in the user's cache folder.
+
+A product is found by a digest of its inputs, and the output is always compared in full,
+so the cache can make a build faster but never change its result.
+"""
+
+import contextlib
+import hashlib
+import importlib.metadata
+import json
+import os
+import sys
+from pathlib import Path
+
+import platformdirs
+
+from ..jobs import Product
+from ..resources import PACKAGE, TEMPLATES
+from ..settings import Settings
+
+_KEPT_FILES = 32
+_LIBRARIES = ("black", "jinja2", "jsonschema")
+
+
+class Cache:
+    def __init__(self, settings: Settings) -> None:
+        self._folder = platformdirs.user_cache_path("toolcall-codegen")
+        name = hashlib.sha256(os.fsencode(settings.out.resolve())).hexdigest()[:24]
+        self._path = self._folder / f"{name}.json"
+        self._stamp = _stamp(settings)
+        self.products: dict[str, Product] = {}
+        with contextlib.suppress(OSError, ValueError):
+            stamp, digest, body = self._path.read_bytes().split(b"\n", 2)
+            if stamp == self._stamp and digest == _digest(body):
+                self.products = json.loads(body)
+        self._loaded = set(self.products)
+
+    def save(self) -> None:
+        """A cache that cannot be written only costs time."""
+        if self.products.keys() == self._loaded:
+            return
+        body = json.dumps(self.products).encode()
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            self._path.write_bytes(b"\n".join([self._stamp, _digest(body), body]))
+            newest_first = sorted(self._folder.glob("*.json"), key=os.path.getmtime)[
+                ::-1
+            ]
+            for old in newest_first[_KEPT_FILES:]:
+                old.unlink()
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).hexdigest().encode()
+
+
+def _stamp(settings: Settings) -> bytes:
+    """Stands for all that a product depends on, other than its own job."""
+    versions = [importlib.metadata.version(name) for name in _LIBRARIES]
+    inputs = [
+        repr([sys.version, versions, settings.providers, settings.strict]).encode()
+    ]
+    for folder in filter(None, (PACKAGE, TEMPLATES, settings.templates)):
+        for parent, folders, files in os.walk(folder, followlinks=True):
+            folders[:] = sorted(
+                f for f in folders if f != "__pycache__" and f[0] != "."
+            )
+            for path in (Path(parent, name) for name in sorted(files)):
+                with contextlib.suppress(OSError):
+                    inputs += [os.fsencode(path), _digest(path.read_bytes())]
+    return _digest(b"\0".join(inputs))

@@ -1,0 +1,76 @@
+"""How an output folder differs from a build."""
+
+import difflib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ..compiler import HEADER, Build
+from ..diagnostics import Diagnostic, Failure, Place
+from . import manifest
+
+_FOLDERS = ("", "tools/", "providers/", "declarations/", "runtime/", "runtime/client/")
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: str
+    # A stray file says that it is generated, but no build here wrote it.
+    kind: Literal["changed", "missing", "leftover", "stray"]
+    old: str = ""
+    new: str = ""
+
+    def diff(self) -> str:
+        old, new = self.old.splitlines(), self.new.splitlines()
+        lines = difflib.unified_diff(
+            old, new, f"a/{self.path}", f"b/{self.path}", lineterm=""
+        )
+        return "\n".join(lines)
+
+
+def compare(build: Build, out: Path) -> list[Difference]:
+    """Raises Failure if the build would replace a file that somebody else wrote."""
+    listed = manifest.read_manifest(out)
+    wanted = {**build.files, manifest.NAME: manifest.manifest_text(build.files)}
+    differences, foreign = [], []
+    for path, new in wanted.items():
+        old = _read(out / path)
+        if old is None:
+            differences.append(Difference(path, "missing", new=new))
+        elif old != new:
+            differences.append(Difference(path, "changed", old, new))
+            if not (
+                path == manifest.NAME
+                or path in (listed or ())
+                or old.startswith(HEADER)
+            ):
+                foreign.append(path)
+    if foreign:
+        message = "the build would replace this file, which codegen did not write"
+        remedy = "Move it away, or choose another --out."
+        raise Failure(
+            Diagnostic(Place(str(out / p)), "foreign-file", message, remedy)
+            for p in foreign
+        )
+    # Found by looking, so that no entry of a manifest can lead out of the folder.
+    present = (
+        folder + file.name
+        for folder in _FOLDERS
+        for file in (out / folder).glob("*.py")
+    )
+    for path in sorted(set(present) - wanted.keys()):
+        old = _read(out / path) or ""
+        if old.startswith(HEADER):
+            is_ours = listed is None or path in listed
+            differences.append(
+                Difference(path, "leftover" if is_ours else "stray", old)
+            )
+    return differences
+
+
+def _read(path: Path) -> str | None:
+    """With line ends as generated, whatever a checkout made of them."""
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except FileNotFoundError:
+        return None

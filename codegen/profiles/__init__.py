@@ -1,0 +1,6 @@
+"""The facts about each provider, read from its TOML profile."""
+
+from .profile import Dialect, Mode, NameRule, Profile, StrictMode
+from .reading import load_profiles
+
+__all__ = ["Dialect", "Mode", "NameRule", "Profile", "StrictMode", "load_profiles"]

@@ -1,0 +1,139 @@
+"""A profile's fields. These classes are also the rules that profiles are checked by."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class NameRule:
+    characters: str  # the inside of a regular expression's class
+    max_length: int
+    first: str = ""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one strict schema may hold; 0 is no limit."""
+
+    properties: int = 0
+    depth: int = 0
+    enum_values: int = 0
+    characters: int = 0
+    large_enum_characters: int = 0
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What the strict tools of one request may hold between them."""
+
+    tools: int
+    optional: int
+    unions: int
+
+
+@dataclass(frozen=True)
+class Mode:
+    """The schemas that a provider takes."""
+
+    accepts: tuple[str, ...] | None = None  # every keyword, if not given
+    refuses: tuple[str, ...] = ()
+    formats: tuple[str, ...] | None = None
+    refused_in_patterns: tuple[str, ...] = ()
+    plain_patterns_only: bool = False
+    largest_min_items: int | None = None
+    inlines_references: bool = False
+    bare_references: bool = False
+    loops_need_exit: bool = False
+    declares_required: bool = False
+    marks_open_objects: bool = False
+    drops_root_description: bool = False
+
+    def takes(self, keyword: str) -> bool:
+        is_listed = self.accepts is None or keyword in self.accepts
+        return keyword == "description" or (is_listed and keyword not in self.refuses)
+
+
+@dataclass(frozen=True)
+class StrictMode(Mode):
+    """The schemas that a provider enforces. Every object in them is closed."""
+
+    use: Literal["always", "on_request"] = "on_request"
+    requires_all: bool = False
+    refuses_empty_objects: bool = False
+    all_or_none: bool = False
+    limits: Limits = Limits()
+    budget: Budget | None = None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """All that decides how a schema is lowered, so equal dialects share the work."""
+
+    schema: Mode
+    strict: StrictMode | None
+    property_names: NameRule | None
+    trims_enums: bool
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str = ""
+    url_variable: str = ""
+    url_suffix: str = ""
+    region_variables: tuple[str, ...] = ()
+    key_variables: tuple[str, ...] = ()
+    key_header: str = "Authorization"
+    needs_key: bool = True
+    max_tools: int | None = None
+    quirks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Transcript:
+    call_ids: str  # a regular expression, which nine letters and digits must match
+    refused_orders: tuple[
+        tuple[Literal["start", "user", "assistant", "results", "end"], ...], ...
+    ] = ()
+    takes_late_system: bool = False
+    takes_result_images: bool = False
+    state_is_per_model: bool = False
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    done: tuple[str, ...]
+    truncated: tuple[str, ...] = ()
+    paused: tuple[str, ...] = ()
+    refused: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Errors:
+    retry_statuses: tuple[int, ...] = ()
+    retry_codes: tuple[str, ...] = ()
+    final_codes: tuple[str, ...] = ()
+    bad_call_codes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    name: str
+    title: str
+    declaration: str  # JSON, with "$name", "$description", "$schema" and "$strict"
+    tool_names: NameRule
+    endpoint: Endpoint
+    transcript: Transcript
+    outcomes: Outcomes
+    errors: Errors = Errors()
+    schema: Mode = Mode()
+    strict: StrictMode | None = None
+    property_names: NameRule | None = None
+    trims_enums: bool = False
+    aliases: tuple[str, ...] = ()
+    headers: dict[str, str] = field(default_factory=dict)
+    presets: dict[str, Endpoint] = field(default_factory=dict)
+    quirks: dict[str, Any] = field(default_factory=dict)  # for the template alone
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self.schema, self.strict, self.property_names, self.trims_enums)

@@ -1,0 +1,211 @@
+"""Find, merge and check the providers' profiles."""
+
+import dataclasses
+import difflib
+import json
+import keyword
+import re
+import tomllib
+import types
+import typing
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from ..diagnostics import Diagnostic, Failure, Place
+from ..resources import TEMPLATES
+from ..settings import Settings
+from .profile import Profile
+
+_TYPE_WORDS = {
+    str: "text",
+    int: "an integer",
+    bool: "true or false",
+    list: "a list",
+    dict: "a table",
+}
+
+
+def load_profiles(settings: Settings) -> list[Profile]:
+    """The chosen providers, with strict modes that were not asked for taken out."""
+    built_in = _profile_files(TEMPLATES)
+    own = _profile_files(settings.templates) if settings.templates else {}
+    known = sorted({*built_in, *own})
+    faults = [
+        Diagnostic(
+            Place(option),
+            "unknown-provider",
+            f"there is no provider {name!r}",
+            f"Use one of {', '.join(known)}.",
+        )
+        for option, names in (
+            ("--provider", settings.providers),
+            ("--strict", settings.strict),
+        )
+        for name in names
+        if name not in known
+    ]
+    profiles = []
+    for name in known:
+        if settings.providers and name not in settings.providers:
+            continue
+        try:
+            profile = _read_profile(name, own, built_in)
+        except Failure as failure:
+            faults += failure.diagnostics
+            continue
+        if name in settings.strict and not profile.strict:
+            message = f"{name} has no strict mode"
+            faults.append(
+                Diagnostic(
+                    Place("--strict"), "no-strict-mode", message, "Leave it out."
+                )
+            )
+        elif (
+            profile.strict
+            and profile.strict.use == "on_request"
+            and name not in settings.strict
+        ):
+            profile = dataclasses.replace(profile, strict=None)
+        profiles.append(profile)
+    if faults:
+        raise Failure(faults)
+    return profiles
+
+
+def _profile_files(folder: Path) -> dict[str, Path]:
+    found = [*sorted(folder.glob("*.toml")), *sorted(folder.glob("providers/*.toml"))]
+    return {path.stem: path for path in found if path.stem != "pyproject"}
+
+
+def _read_profile(
+    name: str, own: dict[str, Path], built_in: dict[str, Path]
+) -> Profile:
+    path = own.get(name) or built_in[name]
+    reader = _Reader(path)
+    table = _merged_table(path, {**built_in, **own}, built_in, ())
+    if not re.fullmatch("[a-z][a-z0-9_]*", name) or keyword.iskeyword(name):
+        reader.refuse(
+            "",
+            f"{name!r} cannot name a module",
+            "Name the file in lower case, with underscores.",
+        )
+    profile: Profile = reader.convert({**table, "name": name}, Profile, "")
+    if not reader.faults:
+        for pointer, message in _faults_in(profile):
+            reader.refuse(pointer, message)
+    if reader.faults:
+        raise Failure(reader.faults)
+    return profile
+
+
+def _merged_table(
+    path: Path,
+    files: dict[str, Path],
+    built_in: dict[str, Path],
+    children: tuple[Path, ...],
+) -> dict[str, Any]:
+    """Each top-level key replaces that of the profile it extends."""
+
+    def failure(message: str) -> Failure:
+        return Failure([Diagnostic(Place(str(path)), "bad-profile", message)])
+
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise failure(f"cannot be read as TOML: {error}") from None
+    if "extends" not in table:
+        return table
+    name = str(table.pop("extends"))
+    parent = (built_in if name == path.stem else files).get(name)
+    if parent is None or parent in (path, *children):
+        raise failure(f"extends {name!r}, which is no other profile or leads back here")
+    inherited = _merged_table(parent, files, built_in, (*children, path))
+    if name != path.stem:
+        inherited.pop("aliases", None)
+        inherited.pop("presets", None)
+    return {**inherited, **table}
+
+
+def _faults_in(profile: Profile) -> Iterator[tuple[str, str]]:
+    try:
+        json.loads(profile.declaration)
+    except ValueError as error:
+        yield "/declaration", f"is not JSON: {error}"
+    for slot in ('"$name"', '"$schema"', *['"$strict'] * bool(profile.strict)):
+        if slot not in profile.declaration:
+            yield "/declaration", f"has no place for {slot}"
+    # The names and ids that we make up must be legal.
+    samples = {"/transcript/call_ids": (profile.transcript.call_ids, "aZ09bY18c")}
+    for key in ("tool_names", "property_names"):
+        if rule := getattr(profile, key):
+            pattern = f"[{rule.first or rule.characters}][{rule.characters}]{{0,{rule.max_length - 1}}}"
+            samples[f"/{key}"] = pattern, "xaZ_09bY18"
+    for pointer, (pattern, sample) in samples.items():
+        try:
+            if not re.fullmatch(pattern, sample):
+                yield pointer, f"must allow {sample!r}, as rewritten ones look like that"
+        except re.error as error:
+            yield pointer, f"is no regular expression: {error}"
+    if any(len(pair) != 2 for pair in profile.transcript.refused_orders):
+        yield "/transcript/refused_orders", "must hold pairs"
+
+
+class _Reader:
+    """Builds the profile's classes from TOML values, by their annotations."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.faults: list[Diagnostic] = []
+
+    def refuse(self, pointer: str, message: str, remedy: str = "") -> None:
+        key = re.escape(pointer.rpartition("/")[2])
+        lines = self.path.read_text(encoding="utf-8-sig").splitlines()
+        found = (
+            n
+            for n, line in enumerate(lines, 1)
+            if key and re.search(rf"\b{key}\s*[=\]]", line)
+        )
+        place = Place(str(self.path), next(found, 0), pointer)
+        self.faults.append(Diagnostic(place, "bad-profile", message, remedy))
+
+    def convert(self, value: Any, kind: Any, pointer: str) -> Any:
+        origin, parts = typing.get_origin(kind), typing.get_args(kind)
+        if origin in (types.UnionType, typing.Union):  # with None, which TOML lacks
+            return self.convert(value, parts[0], pointer)
+        if origin is Literal:
+            if value not in parts:
+                self.refuse(pointer, f"must be one of {', '.join(parts)}")
+            return value
+        is_table = origin is dict or dataclasses.is_dataclass(kind)
+        expected = dict if is_table else list if origin is tuple else kind
+        if kind is not Any and type(value) is not expected:
+            self.refuse(pointer, f"must be {_TYPE_WORDS[expected]}")
+            return None
+        if origin is tuple:
+            return tuple(self.convert(item, parts[0], pointer) for item in value)
+        if origin is dict:
+            return {
+                k: self.convert(v, parts[1], f"{pointer}/{k}") for k, v in value.items()
+            }
+        return self.instance(value, kind, pointer) if is_table else value
+
+    def instance(self, table: dict[str, Any], kind: Any, pointer: str) -> Any:
+        fields = {field.name: field for field in dataclasses.fields(kind)}
+        for key in table.keys() - fields.keys():
+            near = difflib.get_close_matches(key, fields, 1)
+            remedy = (
+                f"Did you mean {near[0]}?"
+                if near
+                else f"The fields are {', '.join(fields)}."
+            )
+            self.refuse(f"{pointer}/{key}", "is no field of a profile", remedy)
+        values = {}
+        for name, field in fields.items():
+            if name in table:
+                values[name] = self.convert(
+                    table[name], field.type, f"{pointer}/{name}"
+                )
+            elif field.default is field.default_factory is dataclasses.MISSING:
+                self.refuse(pointer, f"needs {name}")
+        return None if self.faults else kind(**values)

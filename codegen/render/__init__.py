@@ -1,0 +1,1 @@
+"""From types and declarations to the text of Python modules."""

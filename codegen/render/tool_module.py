@@ -1,0 +1,183 @@
+"""The view of one module under `tools/`, as its template gets it."""
+
+from dataclasses import dataclass
+
+from ..model import shapes
+from ..model.builder import build_types
+from ..model.layout import ModulePlan
+from ..model.names import CLASS_BODY_NAMES, Namespace, identifier
+from ..model.shapes import ANYTHING, NO_DEFAULT, NOTHING, Alias, Field, Record
+from ..schema.kinds import kind_of
+from .annotations import FORMAT_TYPES, annotation
+from .checks import Checks
+from .literals import literal
+from .scope import Function, Scope, reader_name
+
+
+@dataclass(frozen=True)
+class Attribute:
+    declaration: str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Class:
+    name: str
+    base: str
+    description: str
+    settings: tuple[str, ...]  # class variables
+    attributes: tuple[Attribute, ...]
+    checks: tuple[tuple[str, ...], ...]  # the body of `_check`, in paragraphs
+    read_other: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ToolModule:
+    summary: str
+    imports: tuple[tuple[str, ...], ...]
+    constants: tuple[str, ...]
+    classes: tuple[Class, ...]
+    aliases: tuple[str, ...]
+    functions: tuple[Function, ...]
+    needs_validator: bool
+
+
+def view_module(plan: ModulePlan) -> ToolModule:
+    types = build_types(plan)
+    type_names = {each.name for each in types} | {h.name for h in plan.homes.values()}
+    scope = Scope(type_names)
+    viewer = _Viewer(scope, CLASS_BODY_NAMES | type_names)
+    classes = tuple(viewer.record(each) for each in types if isinstance(each, Record))
+    aliases = viewer.aliases([each for each in types if isinstance(each, Alias)])
+    if scope.functions:
+        viewer.use("Any", "JsonPath", "Problems")
+    summary = f"The tool {plan.tool_name}, from {plan.source}."
+    return ToolModule(
+        summary=summary if plan.root else "Types that several tools share.",
+        imports=tuple(map(tuple, scope.import_groups())),
+        constants=tuple(f"{name} = {value}" for value, name in scope.constants.items()),
+        classes=classes,
+        aliases=aliases,
+        functions=tuple(scope.functions),
+        needs_validator="validator" in scope.used,
+    )
+
+
+class _Viewer:
+    def __init__(self, scope: Scope, reserved: frozenset[str]) -> None:
+        self.scope = scope
+        self.checks = Checks(scope)
+        self.reserved = reserved
+
+    def use(self, *names: str) -> None:
+        for name in names:
+            self.scope.use(name)
+
+    def record(self, record: Record) -> Class:
+        names = self.attribute_names(record)
+        attributes = [self.attribute(names[f.key], f) for f in record.fields]
+        read_other: list[str] = []
+        if record.others != NOTHING:
+            entries = annotation(shapes.Map(record.others), self.scope)
+            default = f"{self.scope.use('fresh_default')}(dict)"
+            attributes.append(
+                Attribute(f"additional_properties: {entries} = {default}")
+            )
+        if record.others not in (NOTHING, ANYTHING):
+            self.use("Any", "JsonPath", "Problems")
+            read_other = self.checks.body(record.others, "other")
+        checks = [self.checks.rules(record.rules, "fields", "at", record.name)]
+        checks = [
+            lines
+            for lines in checks + [self.checks.field(f) for f in record.fields]
+            if lines
+        ]
+        if checks:
+            self.use("JsonObject", "JsonPath", "Problems")
+        settings = {
+            "tool_name": record.tool_name,
+            "_json_names": {name: key for key, name in names.items() if name != key},
+            "_nullable": tuple(
+                names[f.key] for f in record.fields if f.default is None
+            ),
+        }
+        return Class(
+            name=record.name,
+            base=self.scope.use("Record" if record.tool_name is None else "Tool"),
+            description=record.description.strip(),
+            settings=tuple(f"{k} = {literal(v)}" for k, v in settings.items() if v),
+            attributes=tuple(attributes),
+            checks=tuple(map(tuple, checks)),
+            read_other=tuple(read_other),
+        )
+
+    def attribute_names(self, record: Record) -> dict[str, str]:
+        """A property keeps its own name wherever Python lets it."""
+        wanted = {field.key: identifier(field.key, "field") for field in record.fields}
+        kept = {k for k, name in wanted.items() if k == name and k not in self.reserved}
+        rest = {key: name for key, name in wanted.items() if key not in kept}
+        renamed = Namespace(self.reserved | kept).claim_all(rest, lambda key: False)
+        return {key: renamed.get(key, key) for key in wanted}
+
+    def attribute(self, name: str, field: Field) -> Attribute:
+        extra: tuple[str, ...] = ()
+        if field.is_required:
+            default = ""
+        elif field.default is not NO_DEFAULT:
+            default = f" = {self.default(field)}"
+        elif field.is_nullable:
+            default, extra = f" = {self.scope.use('UNSET')}", ("Unset",)
+        else:
+            default, extra = " = None", ("None",)
+        written = annotation(field.shape, self.scope, *extra)
+        if "Unset" in extra and written != "Any":
+            self.use("Unset")
+        return Attribute(f"{name}: {written}{default}", field.description.strip())
+
+    def default(self, field: Field) -> str:
+        value = field.default
+        if _reads_as_itself(value, field.shape):
+            if not isinstance(value, list | dict):
+                return literal(value)
+            made = literal(value)
+        else:
+            reader = self.checks.reader(field.shape, field.key)
+            made = f"{self.scope.use('check.read')}({reader}, {literal(value)})"
+        return f"{self.scope.use('fresh_default')}(lambda: {made})"
+
+    def aliases(self, aliases: list[Alias]) -> tuple[str, ...]:
+        undefined = {alias.name for alias in aliases}
+        lines = []
+        for alias in aliases:
+            self.scope.mentioned.clear()
+            written = annotation(alias.shape, self.scope)
+            if self.scope.mentioned & undefined:
+                # Unlike a bare string, this can still be joined with `|`.
+                written = f"{self.scope.use('Union')}[{literal(written)}]"
+            undefined.remove(alias.name)
+            lines.append(f"{alias.name}: {self.scope.use('TypeAlias')} = {written}")
+            body = tuple(self.checks.body(alias.shape, alias.name))
+            self.scope.functions.append(Function(reader_name(alias.name), body))
+        return tuple(lines)
+
+
+def _reads_as_itself(value: object, shape: shapes.Shape) -> bool:
+    """Whether a valid JSON value is already of the shape's Python type."""
+    match shape, value:
+        case (shapes.Anything(), _) | (_, None):
+            return True
+        case shapes.Guarded(inner), _:
+            return _reads_as_itself(value, inner)
+        case shapes.ByKind(cases), _:
+            fitting = (case for case in cases if kind_of(value) in case.kinds)
+            return _reads_as_itself(value, next(fitting, ANYTHING))
+        case shapes.Array(item, ()), list() as items:
+            return all(_reads_as_itself(each, item) for each in items)
+        case shapes.Map(entry), dict() as entries:
+            return all(_reads_as_itself(each, entry) for each in entries.values())
+        case shapes.Scalar(kind, limits) as scalar, _:
+            is_converted = scalar.is_money or limits.get("format") in FORMAT_TYPES
+            return not is_converted and not (
+                kind == "integer" and isinstance(value, float)
+            )
+    return False

@@ -1,0 +1,135 @@
+"""What an object schema says about each of its properties, unions included."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from .kinds import admitted_kinds, declared_kinds, members_of
+from .merge import UNEVALUATED, conjoin, flatten
+from .patterns import translate
+from .walk import Definitions, Schema, without, without_annotations
+
+UNIONS = ("anyOf", "oneOf")
+
+
+class Property(NamedTuple):
+    schema: Schema
+    is_required: bool
+    is_loose: bool = False
+
+
+def schema_for_key(schema: dict[str, Any], key: str) -> Schema:
+    """Everything that applies to the value under `key`."""
+    applying = [
+        child
+        for pattern, child in schema.get("patternProperties", {}).items()
+        if re.search(translate(pattern), key)
+    ]
+    if key in schema.get("properties", ()):
+        declared: Schema = schema["properties"][key]
+        return conjoin(declared, *applying) if applying else declared
+    return conjoin(*applying or [schema.get("additionalProperties", True)])
+
+
+def object_branches(
+    schemas: list[Schema], definitions: Definitions
+) -> list[dict[str, Any]]:
+    """The branches of a union that an object can fit, flattened."""
+    flat = (flatten(branch, definitions) for branch in schemas)
+    return [
+        {} if isinstance(branch, bool) else branch
+        for branch in flat
+        if "object" in admitted_kinds(branch, definitions)
+    ]
+
+
+def properties_of(
+    schema: dict[str, Any], definitions: Definitions
+) -> dict[str, Property]:
+    """The declared properties, then those that only the object's alternatives declare."""
+    required = schema.get("required", [])
+    keys = [*schema.get("properties", ()), *required]
+    found = {
+        key: Property(schema_for_key(schema, key), key in required) for key in keys
+    }
+    choices = [schema[keyword] for keyword in UNIONS if keyword in schema]
+    if "if" in schema:
+        choices.append([schema.get("then", True), schema.get("else", True)])
+    for choice in choices:
+        branches = object_branches(choice, definitions)
+        for key in (key for b in branches for key in b.get("properties", ())):
+            outer = found.get(key) or Property(schema_for_key(schema, key), False)
+            is_described = key in found and (outer.schema is not True or outer.is_loose)
+            if not is_described and outer.schema is not False:
+                found[key] = _from_branches(key, outer, branches)
+    return found
+
+
+def _from_branches(
+    key: str, outer: Property, branches: list[dict[str, Any]]
+) -> Property:
+    each = [schema_for_key(branch, key) for branch in branches]
+    is_loose = any(schema is True for schema in each)
+    if is_loose and outer.is_required:
+        return outer
+    distinct = {json.dumps(s): s for s in each if not isinstance(s, bool)}
+    either = list(distinct.values())
+    merged = (
+        either[0] if len(either) == 1 else {"anyOf": either} if either else is_loose
+    )
+    by_all = not is_loose and all(key in b.get("required", ()) for b in branches)
+    return Property(
+        conjoin(outer.schema, merged), outer.is_required or by_all, is_loose
+    )
+
+
+def shaping_union(schema: dict[str, Any], definitions: Definitions) -> str | None:
+    """The union keyword that decides a value's shape, if it does more than add a rule."""
+    keyword = next((keyword for keyword in UNIONS if keyword in schema), None)
+    if keyword is None or "items" in schema or members_of(schema) is not None:
+        return None
+    if not UNEVALUATED.isdisjoint(schema):
+        return None
+    if "properties" in schema:
+        branches = object_branches(schema[keyword], definitions)
+        own = schema["properties"].keys()
+        if all(branch.get("properties", {}).keys() <= own for branch in branches):
+            return None
+    return keyword
+
+
+def whole_branches(
+    schema: dict[str, Any], keyword: str, definitions: Definitions
+) -> list[Schema]:
+    """A union's branches, each with what the keywords beside the union say."""
+    common = without(without_annotations(schema), keyword)
+    only_type = common.keys() <= {"type"}
+    return [
+        (
+            branch
+            if only_type
+            and admitted_kinds(branch, definitions) <= declared_kinds(common)
+            else conjoin(common, branch)
+        )
+        for branch in schema[keyword]
+    ]
+
+
+def find_tag(
+    branches: list[dict[str, Any]], definitions: Definitions
+) -> tuple[str, list[list[str]]] | None:
+    """A required property whose string value picks one branch, and each one's values."""
+    for key in branches[0].get("required", ()):
+        tags = [_tags(branch, key, definitions) for branch in branches]
+        flat = [tag for values in tags for tag in values]
+        if all(tags) and len(flat) == len(set(flat)):
+            return key, tags
+    return None
+
+
+def _tags(branch: dict[str, Any], key: str, definitions: Definitions) -> list[str]:
+    schema = flatten(branch.get("properties", {}).get(key, True), definitions)
+    if isinstance(schema, bool) or key not in branch.get("required", ()):
+        return []
+    values = [schema["const"]] if "const" in schema else schema.get("enum", [])
+    return values if all(isinstance(value, str) for value in values) else []

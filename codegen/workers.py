@@ -1,0 +1,54 @@
+"""Run a build's jobs, on all cores when there are enough of them."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+
+from .diagnostics import Diagnostic, Failure
+from .jobs import Context, Job, Product
+
+# Schemas nest to a stated limit, and each level takes a few frames.
+RECURSION_LIMIT = 10_000
+_JOBS_PER_WORKER = 40  # below this, starting a process costs more than it saves
+_MAX_WORKERS = 8
+_context: Context
+
+
+def run_jobs(
+    jobs: Sequence[Job], context: Context
+) -> Iterator[Product | list[Diagnostic]]:
+    """The outcome of each job, in order."""
+    count = min(os.cpu_count() or 1, _MAX_WORKERS, len(jobs) // _JOBS_PER_WORKER)
+    if count < 2:
+        yield from (_attempt(job, context) for job in jobs)
+        return
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    start = multiprocessing.get_context("fork" if can_fork else "spawn")
+    fresh = Context(context.profiles, context.templates)
+    pool = ProcessPoolExecutor(count, start, initializer=_begin, initargs=(fresh,))
+    try:
+        yield from pool.map(_work, jobs, chunksize=8)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _begin(context: Context) -> None:
+    global _context
+    _context = context
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the build
+    sys.setrecursionlimit(RECURSION_LIMIT)
+
+
+def _work(job: Job) -> Product | list[Diagnostic]:
+    return _attempt(job, _context)
+
+
+def _attempt(job: Job, context: Context) -> Product | list[Diagnostic]:
+    try:
+        return job.run(context)
+    except Failure as failure:
+        return failure.diagnostics

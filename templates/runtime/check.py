@@ -1,0 +1,214 @@
+"""The steps that compiled checks share: numbers, containers and unions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container, Mapping, Sequence
+from decimal import Decimal
+from re import Pattern
+from typing import Any, NamedTuple
+
+from .errors import InvalidArguments, Problem, list_problems
+from .jsontext import LongNumber, to_decimal
+from .problems import MISSING, JsonObject, JsonPath, Problems, Reader, shorten
+
+MAX_DEPTH = 100
+TOO_DEEP = f"must not be nested more than {MAX_DEPTH} levels deep"
+_MAX_EXPONENT = 308
+
+
+class Misfit(NamedTuple):
+    """The key of a property whose value is allowed, but not of its attribute's type."""
+
+    key: str
+
+
+def read(reader: Reader, value: Any) -> Any:
+    """The typed form of a value, or InvalidArguments."""
+    problems = Problems()
+    try:
+        typed = reader(value, (), problems)
+    except RecursionError:
+        raise InvalidArguments([Problem("", TOO_DEEP)]) from None
+    if problems:
+        raise InvalidArguments(problems)
+    return typed
+
+
+def is_number(value: Any) -> bool:
+    """By JSON's rules: no booleans, no NaN, nothing beyond a float's range."""
+    kind = type(value)
+    if kind is float:
+        return math.isfinite(value)
+    if kind is int or kind is bool:
+        return kind is int
+    if not isinstance(value, LongNumber | Decimal):
+        return False
+    exact = to_decimal(value)
+    return exact.is_finite() and abs(exact.adjusted()) < _MAX_EXPONENT
+
+
+def as_int(value: Any) -> Any:
+    """1.0 as 1. Anything that is no whole number comes back as it is."""
+    if type(value) is int or not is_number(value):
+        return value
+    exact = to_decimal(value)
+    return int(exact) if exact == exact.to_integral_value() else value
+
+
+def as_float(value: Any) -> Any:
+    return float(value) if isinstance(value, Decimal) else value
+
+
+def is_multiple(value: float | Decimal, step: float | Decimal) -> bool:
+    top, bottom = to_decimal(value).as_integer_ratio()
+    step_top, step_bottom = to_decimal(step).as_integer_ratio()
+    return top * step_bottom % (bottom * step_top) == 0
+
+
+def anything(value: Any, at: JsonPath, problems: Problems) -> Any:
+    """A copy of any JSON value."""
+    if isinstance(value, str | bool) or value is None or is_number(value):
+        return value
+    if isinstance(value, dict):
+        return entries(value, at, problems, anything)
+    if isinstance(value, list):
+        return items(value, at, problems, anything)
+    problems.add(at, value, "be a JSON value")
+    return None
+
+
+def nothing(value: Any, at: JsonPath, problems: Problems) -> Any:
+    problems.note(at, "is required" if value is MISSING else "is not allowed")
+
+
+def string(value: Any, at: JsonPath, problems: Problems) -> Any:
+    if not isinstance(value, str):
+        problems.expected(at, value, "a string")
+    return value
+
+
+def items(value: list[Any], at: JsonPath, problems: Problems, item: Reader) -> Any:
+    if item is string and {*map(type, value)} == {str}:
+        return value.copy()
+    return [item(each, (at, index), problems) for index, each in enumerate(value)]
+
+
+def positions(
+    value: list[Any],
+    at: JsonPath,
+    problems: Problems,
+    first: Sequence[Reader],
+    rest: Reader,
+) -> Any:
+    return tuple(
+        (first[index] if index < len(first) else rest)(each, (at, index), problems)
+        for index, each in enumerate(value)
+    )
+
+
+def entries(
+    value: dict[Any, Any],
+    at: JsonPath,
+    problems: Problems,
+    entry: Reader,
+    declared: Container[str] = (),
+) -> Any:
+    """Read the properties that the schema does not declare."""
+    typed = {}
+    for key, each in value.items():
+        if isinstance(key, Misfit):
+            typed[key.key] = entry(each, (at, key.key, "entry"), problems)
+        elif not isinstance(key, str):
+            problems.note(at, "must have only strings as keys")
+        elif key not in declared:
+            typed[key] = entry(each, (at, key, "entry"), problems)
+    return typed
+
+
+def by_key(
+    value: Any,
+    at: JsonPath,
+    problems: Problems,
+    patterns: Sequence[tuple[Pattern[str], Reader]],
+    otherwise: Reader,
+) -> Any:
+    """Read an entry by each of `patternProperties` that its key matches."""
+    matching = [reader for pattern, reader in patterns if pattern.search(at[1])]
+    return [reader(value, at, problems) for reader in matching or [otherwise]][0]
+
+
+def if_it_fits(
+    fields: dict[Any, Any], at: JsonPath, problems: Problems, key: str, reader: Reader
+) -> None:
+    """Read a property that only some of an object's alternatives constrain."""
+    if key in fields:
+        typed, found = problems.attempt(reader, fields[key], (at, key))
+        if found:
+            fields[Misfit(key)] = fields.pop(key)
+        else:
+            fields[key] = typed
+
+
+def tagged(
+    value: JsonObject,
+    at: JsonPath,
+    problems: Problems,
+    key: str,
+    readers: Mapping[str, Reader],
+) -> Any:
+    tag = value.get(key, MISSING)
+    if isinstance(tag, str) and tag in readers:
+        return readers[tag](value, at, problems)
+    problems.not_among((at, key), tag, readers)
+
+
+def any_of(value: Any, at: JsonPath, problems: Problems, *readers: Reader) -> Any:
+    """Of the alternatives that fit, the first that declares the most properties."""
+    fitting = []
+    for reader in readers:
+        typed, found = problems.attempt(reader, value, at)
+        if not found:
+            if not _count_undeclared(typed):
+                return typed
+            fitting.append(typed)
+    if fitting:
+        return min(fitting, key=_count_undeclared)
+    _report_no_fit(value, at, problems, readers)
+
+
+def one_of(value: Any, at: JsonPath, problems: Problems, *readers: Reader) -> Any:
+    attempts = [problems.attempt(reader, value, at) for reader in readers]
+    fitting = [typed for typed, found in attempts if not found]
+    if len(fitting) == 1:
+        return fitting[0]
+    if fitting:
+        problems.note(at, f"must fit just one alternative, but fits {len(fitting)}")
+    else:
+        _report_no_fit(value, at, problems, readers)
+
+
+def _count_undeclared(typed: Any) -> int:
+    return len(getattr(typed, "additional_properties", ()))
+
+
+def _report_no_fit(
+    value: Any, at: JsonPath, problems: Problems, readers: Sequence[Reader]
+) -> None:
+    if value is MISSING:
+        problems.note(at, "is required")
+        return
+    failures = [problems.attempt(reader, value, at)[1] for reader in readers]
+    reasons = " or ".join(f"({shorten(list_problems(f), 300)})" for f in failures)
+    problems.add(at, value, f"fit an alternative: {reasons}")
+    # A repair that every alternative asks for does not choose between them.
+    first, *others = failures
+    problems.extend(
+        problem
+        for problem in first
+        if problem.repair
+        and all(
+            any(p.path == problem.path and p.repair == problem.repair for p in other)
+            for other in others
+        )
+    )

@@ -1,0 +1,73 @@
+"""Amazon's binary event stream, framed as JSON events of the form {name: payload}."""
+
+from __future__ import annotations
+
+import struct
+import zlib
+
+from .framing import BrokenFrame, check_size
+from .jsontext import encode, to_bytes
+
+_PRELUDE = struct.Struct(">III")  # total length, headers' length, their checksum
+_FIXED_SIZES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}  # by header type
+
+
+class EventStream:
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        events: list[bytes] = []
+        buffer = self._buffer
+        buffer += chunk
+        # No frame is so long as to begin with a brace: that is a plain JSON body.
+        while len(buffer) >= _PRELUDE.size and not buffer.startswith(b"{"):
+            length, headers_length, checksum = _PRELUDE.unpack_from(buffer)
+            is_sound = (
+                zlib.crc32(buffer[:8]) == checksum and length >= headers_length + 16
+            )
+            if is_sound:
+                check_size(length)
+                if len(buffer) < length:
+                    break
+                frame = bytes(buffer[:length])
+                is_sound = zlib.crc32(frame[:-4]) == int.from_bytes(frame[-4:])
+            if not is_sound:
+                if events:
+                    break  # deliver these first; the damage is met again next time
+                raise BrokenFrame("a frame's checksum is wrong")
+            del buffer[:length]
+            start = _PRELUDE.size + headers_length
+            events.append(
+                _event(_headers(frame[_PRELUDE.size : start]), frame[start:-4])
+            )
+        check_size(len(buffer))
+        return events
+
+    def rest(self) -> bytes:
+        self.feed(b"")
+        return bytes(self._buffer)
+
+
+def _headers(data: bytes) -> dict[str, str]:
+    headers, at = {}, 0
+    while at < len(data):
+        name_end = at + 1 + data[at]
+        name, kind, at = data[at + 1 : name_end].decode(), data[name_end], name_end + 1
+        size = _FIXED_SIZES.get(kind)
+        if size is None:
+            size, at = int.from_bytes(data[at : at + 2]), at + 2
+            headers[name] = data[at : at + size].decode(errors="replace")
+        at += size
+    return headers
+
+
+def _event(headers: dict[str, str], payload: bytes) -> bytes:
+    payload = payload or b"{}"
+    if headers.get(":message-type") == "event":
+        return b"{%b:%b}" % (to_bytes(encode(headers[":event-type"])), payload)
+    error = {
+        "type": headers.get(":exception-type") or headers.get(":error-code"),
+        "message": headers.get(":error-message"),
+    }
+    return b'{"error":%b,"details":%b}' % (to_bytes(encode(error)), payload)

@@ -1,0 +1,87 @@
+"""Everything that a provider module needs to write a request's body."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from .errors import RequestError
+from .facts import Endpoint, Facts
+from .history import History
+from .messages import Message
+from .offer import NO_TOOLS, offer_of
+from .options import Options, Tools, check_options
+from .problems import JsonObject
+
+
+class Prompt:
+    def __init__(
+        self,
+        facts: Facts,
+        endpoint: Endpoint,
+        model: str,
+        messages: Sequence[Message],
+        tools: Tools | None,
+        options: Options,
+        stream: bool,
+        state_origin: str | None,
+    ) -> None:
+        check_options(options)
+        if not model or not isinstance(model, str):
+            raise RequestError("the model's name is missing")
+        if not messages or isinstance(messages, str | dict):
+            raise RequestError("messages must be a list with at least one message")
+        self.facts = facts
+        self.endpoint = endpoint.name
+        self.model = model
+        self.stream = stream
+        self.max_tokens = options.get("max_tokens")
+        self.temperature = options.get("temperature")
+        self.effort = options.get("reasoning_effort")
+        self.cache = options.get("cache")
+
+        self.tools = offer_of(facts, tools) if tools else NO_TOOLS
+        count = len(self.tools.declarations)
+        if endpoint.max_tools and count > endpoint.max_tools:
+            self.refuse(f"take {count} tools: its limit is {endpoint.max_tools}")
+        self.parallel = options.get("parallel_tool_calls") if count else None
+        # "auto", "none", "required" or "named"; None when there is nothing to say.
+        self.choice: str | None = None
+        self.chosen_name = ""
+        self._choose(options.get("tool_choice"))
+
+        self.history = History(facts, state_origin, model, self.tools.json)
+        self.history.read(messages)
+        self.system = self.history.system
+        self.turns = self.history.turns
+        self.notes = self.history.notes
+        self.notes += self.tools.notes
+
+    def _choose(self, choice: Any) -> None:
+        offered = self.tools.declarations
+        if isinstance(choice, type):
+            name = getattr(choice, "tool_name", choice.__name__)
+            if name not in offered:
+                raise RequestError(
+                    f"tool_choice is {name}, which is not among the tools"
+                )
+            self.choice, self.chosen_name = "named", offered[name].name
+            self._chosen = choice
+        elif offered:
+            self.choice = choice
+        elif choice == "required":
+            raise RequestError('tool_choice is "required", but no tools are given')
+
+    def offer_only_chosen(self) -> None:
+        """Turn a named choice into a required one, for providers that have none."""
+        if self.choice == "named":
+            self.tools, self.choice = offer_of(self.facts, [self._chosen]), "required"
+            self.notes.append(f"offered only {self.chosen_name}, in order to force it")
+
+    def refuse(self, action: str) -> NoReturn:
+        raise RequestError(f"{self.endpoint} cannot {action}")
+
+
+def given(**members: Any) -> JsonObject:
+    """The members that are set."""
+    return {key: value for key, value in members.items() if value is not None}
