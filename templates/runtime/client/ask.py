@@ -1,0 +1,56 @@
+"""One turn that is asked of a model, and the account of what it took."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import AsyncGenerator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from ..events import Event
+from ..messages import Message
+from ..options import Options, Tools
+from ..reply import Reply, Usage, total, usage
+from .pace import Pace
+
+# A streamed turn's events, as they come, and last the reply.
+Progress: TypeAlias = AsyncGenerator[list[Event] | Reply, None]
+
+
+class SendOptions(Options, total=False):
+    max_tokens_limit: int | None  # how far a retry may raise max_tokens
+    key: str | None  # names the conversation, for a Router
+
+
+class Ledger:
+    """Counts every attempt, on every model."""
+
+    def __init__(self) -> None:
+        self.started = time.perf_counter()
+        self.attempts = 0
+        self.usage: Usage | None = None
+        self.notes: list[str] = []
+        self.has_shown_output = False
+
+    def count(self, spent: Usage) -> None:
+        before: Any = self.usage
+        if before:
+            sums: Any = {key: total(before[key], n) for key, n in spent.items()}
+            self.usage = sums
+        else:
+            self.usage = spent
+
+    def settle(self, reply: Reply) -> Reply:
+        reply.usage = self.usage or usage()
+        reply.attempts = self.attempts
+        reply.latency = time.perf_counter() - self.started
+        reply.notes[:0] = self.notes
+        return reply
+
+
+class Ask(NamedTuple):
+    pace: Pace
+    messages: Sequence[Message]
+    tools: Tools | None
+    options: dict[str, Any]
+    is_streamed: bool
+    ledger: Ledger

@@ -1,0 +1,163 @@
+"""An offline model for tests. Its turns go through the real checks and retries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from ...tools import TOOLS
+from ..declarations import Declaration
+from ..errors import RequestError
+from ..facts import Endpoint, Facts
+from ..jsontext import encode
+from ..messages import Message
+from ..names import NameRule
+from ..problems import JsonObject
+from ..prompt import Prompt
+from ..provider import Provider
+from ..reading import Reading
+from ..records import Tool
+from ..reply import usage
+from ..stream import BaseStream
+from .ask import Ask, Progress
+from .retries import Plan
+from .single import Exchange, SingleModel
+
+
+@dataclass
+class ScriptedCall:
+    """A call that may be wrong: any name, any arguments or argument text."""
+
+    tool: type[Tool] | str
+    arguments: dict[str, Any] | str
+    id: str | None = None
+    is_cut: bool = False  # the turn runs out of tokens here
+
+
+_Part: TypeAlias = str | Tool | ScriptedCall
+_Turn: TypeAlias = _Part | Sequence[_Part] | Exception
+ScriptedTurn: TypeAlias = _Turn | Callable[[Sequence[Message]], _Turn]
+
+
+class ScriptedModel(SingleModel):
+    """Answers each request with the script's next turn.
+
+    A turn is text, a tool instance, a ScriptedCall, a list of those, an exception to
+    raise, or a function from the transcript to one of them.
+    """
+
+    def __init__(
+        self,
+        script: Iterable[ScriptedTurn],
+        *,
+        name: str = "scripted",
+        max_retries: int = 0,
+        on_exchange: Callable[[Exchange], object] | None = None,
+    ) -> None:
+        super().__init__(
+            name,
+            _PROVIDER,
+            name,
+            max_retries=max_retries,
+            on_exchange=on_exchange,
+            defaults={},
+        )
+        self._script = iter(script)
+        self.transcripts: list[list[Message]] = []  # as sent, one a request
+
+    async def exchange(
+        self, ask: Ask, plan: Plan, record: Exchange, slot: Any
+    ) -> Progress:
+        self.transcripts.append(list(plan.messages))
+        turn = next(self._script, None)
+        if turn is None:
+            raise RequestError(f"the script has no turn {len(self.transcripts)}")
+        if callable(turn):
+            turn = turn(plan.messages)
+        if isinstance(turn, Exception):
+            raise turn
+        record.status = 200
+        parts = [turn] if isinstance(turn, _Part) else turn
+        payload = {
+            "id": len(self.transcripts),
+            "parts": [_as_json(part) for part in parts],
+        }
+        stream = record.request.stream()
+        events = stream.feed(f"data: {encode(payload)}\n\n".encode())
+        if ask.is_streamed and events:
+            yield events
+        yield stream.finish()
+
+
+def _as_json(part: _Part) -> JsonObject:
+    if isinstance(part, str):
+        return {"text": part}
+    call = ScriptedCall(type(part), part.to_dict()) if isinstance(part, Tool) else part
+    return {
+        "id": call.id,
+        "name": call.tool if isinstance(call.tool, str) else call.tool.tool_name,
+        "arguments": (
+            call.arguments
+            if isinstance(call.arguments, str)
+            else encode(call.arguments)
+        ),
+        "is_cut": call.is_cut,
+    }
+
+
+class _ScriptedProvider(Provider):
+    cap_paths = ()
+
+    def path(self, prompt: Prompt) -> str:
+        return "/"
+
+    def body(self, prompt: Prompt) -> JsonObject:
+        tools = list(prompt.tools.declarations)
+        return {
+            "tools": tools,
+            "tool_choice": prompt.choice,
+            "max_tokens": prompt.max_tokens,
+        }
+
+    def read(self, reply: JsonObject) -> Reading:
+        is_cut = any(part.get("is_cut") for part in reply["parts"])
+        reading = (
+            Reading("length", "truncated", usage())
+            if is_cut
+            else Reading("stop", "done", usage())
+        )
+        reading.reply_id = reply["id"]
+        for part in reply["parts"]:
+            if "text" in part:
+                reading.add_text(part["text"])
+            else:
+                reading.add_call(part["id"], part["name"], part["arguments"])
+        return reading
+
+
+class _Stream(BaseStream):
+    def take(self, event: JsonObject) -> None:
+        self.reply = event
+        for part in event["parts"]:
+            if "text" in part:
+                self.show_text(part["text"])
+            else:
+                self.show_whole_call(part["id"], part["name"], part["arguments"])
+        self.complete()
+
+    def assemble(self) -> JsonObject:
+        return self.reply
+
+
+_FACTS = Facts(
+    name="scripted",
+    endpoints=(Endpoint("scripted"),),
+    headers={},
+    declarations={name: Declaration(name, "{}") for name in TOOLS.names},
+    tool_names=NameRule(r"\s\S", 1000),
+    allows_id=bool,
+    takes_late_system=True,
+    takes_result_images=True,
+)
+_PROVIDER = _ScriptedProvider(_FACTS, _Stream)

@@ -1,0 +1,93 @@
+"""What `stream` and `astream` return: events to show, and then the reply."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Self
+
+from ..errors import RequestError
+from ..events import Event
+from ..reply import Reply
+from .ask import Progress
+from .pace import finish_now
+
+
+class _Reader:
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._events: deque[Event] = deque()
+        self._reply: Reply | None = None
+        self._error: Exception | None = None
+
+    async def _advance(self) -> bool:
+        """Read on, if there is more."""
+        if self._error:
+            raise self._error
+        try:
+            step = await anext(self._progress, None)
+        except Exception as error:
+            self._error = error
+            raise
+        if isinstance(step, Reply):
+            self._reply = step
+        elif step:
+            self._events.extend(step)
+        return step is not None
+
+    async def _finish(self) -> Reply:
+        while await self._advance():
+            self._events.clear()
+        if self._reply is None:
+            raise RequestError("the stream was closed before its end")
+        return self._reply
+
+
+class EventStream(_Reader):
+    """Iterate for events. A turn that goes wrong raises there, and in `finish`."""
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Event:
+        while not self._events:
+            if not finish_now(self._advance()):
+                raise StopIteration
+        return self._events.popleft()
+
+    def finish(self) -> Reply:
+        """Read to the end. The calls to run come only from here."""
+        return finish_now(self._finish())
+
+    def close(self) -> None:
+        finish_now(self._progress.aclose())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncEventStream(_Reader):
+    """The async twin of `EventStream`."""
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Event:
+        while not self._events:
+            if not await self._advance():
+                raise StopAsyncIteration
+        return self._events.popleft()
+
+    async def finish(self) -> Reply:
+        return await self._finish()
+
+    async def aclose(self) -> None:
+        await self._progress.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
