@@ -85,6 +85,7 @@ class Endpoint:
     key_header: str = "Authorization"
     needs_key: bool = True
     max_tools: int | None = None
+    takes_named_choice: bool = True
     quirks: tuple[str, ...] = ()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 import zlib
 
-from .framing import BrokenFrame, check_size
+from .framing import BrokenFrame, Rest, check_size
 from .jsontext import encode, to_bytes
 
 _PRELUDE = struct.Struct(">III")  # total length, headers' length, their checksum
@@ -44,9 +44,9 @@ class EventStream:
         check_size(len(buffer))
         return events
 
-    def rest(self) -> bytes:
+    def rest(self) -> Rest:
         self.feed(b"")
-        return bytes(self._buffer)
+        return Rest(unframed=bytes(self._buffer))
 
 
 def _headers(data: bytes) -> dict[str, str]:

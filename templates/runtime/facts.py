@@ -23,6 +23,7 @@ class Endpoint(NamedTuple):
     key_header: str = "Authorization"  # which alone takes "Bearer "
     needs_key: bool = True
     max_tools: int | None = None
+    takes_named_choice: bool = True
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -91,15 +93,14 @@ def _retry_after(body: Any, headers: Mapping[str, str]) -> float | None:
     ]
     for hint, unit in hints:
         try:
-            if (seconds := float(hint) * unit) >= 0:
+            if 0 <= (seconds := float(hint) * unit) < math.inf:
                 return seconds
         except (TypeError, ValueError):
             continue
     if "retry-after" in headers:
-        from email.utils import mktime_tz, parsedate_tz
+        from email.utils import parsedate_to_datetime  # late: it is slow to import
 
-        if moment := parsedate_tz(headers["retry-after"]):
-            return (
-                max(0.0, mktime_tz(moment) - time.time()) if moment[0] < 9999 else None
-            )
+        with contextlib.suppress(OverflowError, ValueError):
+            moment = parsedate_to_datetime(headers["retry-after"])
+            return max(0.0, moment.timestamp() - time.time())
     return None

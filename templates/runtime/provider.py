@@ -9,12 +9,13 @@ from .errors import ProviderError, RequestError
 from .facts import Endpoint, Facts
 from .failures import is_error, provider_error
 from .jsontext import decode, encode, to_bytes
+from .judging import accept, judge
 from .messages import Message
-from .names import fingerprint
 from .options import Options, Tools, merge
 from .problems import JsonObject
 from .prompt import Prompt
-from .reading import Context, Reading, accept, judge
+from .reading import Context, Reading
+from .replay import origin_of
 from .reply import Reply
 from .stream import SHAPE_ERRORS, BaseStream, unwrap
 
@@ -113,7 +114,7 @@ class Provider:
         reasoning state returns only to the place that it came from.
         """
         endpoint = self.endpoint(preset)
-        origin = _origin(endpoint, base_url) if base_url else endpoint.name
+        origin = origin_of(endpoint, base_url) if base_url else endpoint.name
         state_origin = origin if replay_state else None
         prompt = Prompt(
             self.facts, endpoint, model, messages, tools, options, stream, state_origin
@@ -121,12 +122,7 @@ class Provider:
         try:
             body = self.body(prompt)
             if extra := options.get("extra"):
-                touched = {
-                    k: decode(v.decode())
-                    for k, v in body.items()
-                    if k in extra and type(v) is bytes
-                }
-                body = merge({**body, **touched}, extra)
+                body = _with_extra(body, extra)
             content = _encode(body)
         except SHAPE_ERRORS as error:
             raise RequestError(f"the request cannot be encoded: {error}") from None
@@ -192,15 +188,11 @@ def _unreadable(cause: str, error: ProviderError) -> ProviderError:
     return ProviderError(message, status=error.status, body=error.body)
 
 
-def _origin(endpoint: Endpoint, base_url: str) -> str:
-    if base_url.rstrip("/") == endpoint.url:
-        return endpoint.name
-    # The origin is saved with transcripts, so nothing that could be a secret stays.
-    place = base_url.partition("://")[2].partition("?")[0].rstrip("/")
-    host, _, path = place.partition("/")
-    return f"{endpoint.name}@{host.rpartition('@')[2].lower()}" + (
-        f"/{fingerprint(path, 6)}" if path else ""
-    )
+def _with_extra(body: JsonObject, extra: Mapping[str, Any]) -> JsonObject:
+    for key in extra.keys() & body.keys():
+        if type(body[key]) is bytes:
+            body[key] = decode(body[key].decode())
+    return merge(body, extra)
 
 
 def _encode(body: JsonObject) -> bytes:

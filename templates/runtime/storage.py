@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from .errors import Error, Problem
+from .errors import Error, Problem, RequestError
 from .jsontext import decode, encode_exactly, simplify, to_bytes
 from .messages import Image, Message, RejectedCall, ToolCall
 
@@ -50,6 +50,8 @@ def load_messages(text: str | bytes) -> list[Message]:
     except (
         ArithmeticError,
         AttributeError,
+        IndexError,
+        RequestError,
         TypeError,
         ValueError,
         RecursionError,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from .jsontext import encode, to_bytes
+from .jsontext import encode
 from .messages import Image
 from .problems import JsonObject
 
@@ -111,30 +111,14 @@ class Results:
 Turn: TypeAlias = User | System | Assistant | Results
 
 
-class Prefix:
-    """A digest of a growing prompt, for state that is valid only after that prompt."""
+class Notes:
+    """What was rewritten, each with the position of the message concerned."""
 
-    def __init__(self, system: str, tools: bytes) -> None:
-        import hashlib  # late: most requests need none
+    __slots__ = ("lines", "position")
 
-        self._hash = hashlib.sha256(to_bytes(encode(system)) + tools)
-        self._count = 0
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.position = 0
 
-    def digest(self, turns: Sequence[Turn]) -> str:
-        for turn in turns[self._count :]:
-            self._hash.update(to_bytes(encode(_outline(turn))))
-        self._count = len(turns)
-        return self._hash.hexdigest()[:32]
-
-
-def _outline(turn: Turn) -> list[Any]:
-    if isinstance(turn, Assistant):
-        calls = [[call.id, call.name, call.arguments] for call in turn.calls]
-        return ["assistant", turn.text, calls, bool(turn.parts)]
-    if isinstance(turn, Results):
-        each = [
-            [r.text, r.is_error, [i.as_url for i in r.images]] for r in turn.results
-        ]
-        return ["results", each]
-    parts = turn.parts if isinstance(turn, User) else [turn.text]
-    return ["user", [p if isinstance(p, str) else p.as_url for p in parts]]
+    def add(self, text: str) -> None:
+        self.lines.append(f"message {self.position}: {text}")

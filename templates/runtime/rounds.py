@@ -1,0 +1,130 @@
+"""Give calls a provider's spelling, and pair each with its result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .arguments import decode_arguments
+from .declarations import to_wire
+from .errors import RequestError
+from .facts import Facts
+from .jsontext import encode
+from .messages import Image, RejectedCall, State, ToolCall, ToolResult
+from .names import fingerprint
+from .turns import Call, Notes, Result, Results, User
+
+# Nine letters and digits are a legal id everywhere.
+_ID_LENGTH = 9
+
+
+class Rounds:
+    """A round is the calls of one turn and their results. One is open at a time."""
+
+    def __init__(self, facts: Facts, notes: Notes) -> None:
+        self.waiting: dict[str, list[Call]] = {}  # by the transcript's id
+        self.moved_images: list[User] = []  # to follow the round's results
+        self._facts = facts
+        self._notes = notes
+        self._ids: set[str] = set()
+        self._calls: list[Call] = []
+        self._results: dict[str, Result] = {}  # by the wire's id
+
+    def open(
+        self, calls: Sequence[ToolCall | RejectedCall], state: State | None
+    ) -> list[Call]:
+        self._calls = [self._call(call, state) for call in calls]
+        return self._calls
+
+    def answer(self, given: ToolResult) -> None:
+        calls = self.waiting.get(given["id"])
+        if not calls:
+            raise RequestError(
+                f"message {self._notes.position}: the result for {given['id']!r} "
+                "answers no waiting call. Remove it, or put it after the turn that "
+                "made the call."
+            )
+        call = calls.pop(0)
+        if not calls:
+            del self.waiting[given["id"]]
+        value, is_error = given["content"], bool(given.get("is_error"))
+        images: Sequence[Image] = ()
+        if isinstance(value, Image | list | tuple):
+            value, images = self._take_images(value, call, is_error)
+        self._results[call.id] = Result(call, value, images, is_error)
+
+    def close(self) -> Results:
+        results = list(self._results.values())
+        if len(results) > 1:
+            arrived, results = results, [self._results[call.id] for call in self._calls]
+            if arrived != results:
+                self._notes.add("put results in the order of their calls")
+        self._results = {}
+        return Results(results)
+
+    def unanswered_error(self) -> RequestError:
+        calls = ", ".join(f"{id!r} ({c[0].name})" for id, c in self.waiting.items())
+        return RequestError(
+            f"no result for call {calls}. Add one, or use close_unanswered(messages) "
+            "to tell the model that the outcome is unknown."
+        )
+
+    def _call(self, given: ToolCall | RejectedCall, state: State | None) -> Call:
+        declaration = self._facts.declarations.get(given.name)
+        if isinstance(given, ToolCall):
+            arguments = given.arguments
+            if not isinstance(arguments, dict):
+                raise TypeError(f"the arguments of call {given.id!r} must be a dict")
+            if declaration and declaration.steps:
+                arguments = to_wire(arguments, declaration.steps)
+        else:
+            arguments = self._rejected_arguments(given)
+        name = declaration.name if declaration else self._unknown_name(given.name)
+        id = given.id
+        # State may name the provider's own ids, and it accepts those.
+        is_legal = self._facts.allows_id(id) or (
+            state and any(part.get("call") == id for part in state["parts"])
+        )
+        if not is_legal or id in self._ids:
+            id = self._new_id(id)
+        self._ids.add(id)
+        call = Call(id, name, arguments)
+        self.waiting.setdefault(given.id, []).append(call)
+        return call
+
+    def _rejected_arguments(self, call: RejectedCall) -> dict[str, Any]:
+        try:
+            arguments = decode_arguments(call.raw_arguments, [])
+            encode(arguments)  # fails for a number beyond any float
+        except ValueError:
+            self._notes.add(f"sent {{}} for the broken arguments of call {call.id!r}")
+            return {}
+        return arguments
+
+    def _unknown_name(self, name: str) -> str:
+        legal = self._facts.tool_names.legalise(name, self._facts.canonical_names)
+        if legal != name:
+            self._notes.add(f"sent the tool name {name!r} as {legal!r}")
+        return legal
+
+    def _new_id(self, old: str) -> str:
+        new = fingerprint(f"{old} {len(self._ids)}", _ID_LENGTH)
+        while new in self._ids:
+            new = fingerprint(new, _ID_LENGTH)
+        self._notes.add(f"sent the call id {old!r} as {new!r}")
+        return new
+
+    def _take_images(
+        self, value: Any, call: Call, is_error: bool
+    ) -> tuple[Any, Sequence[Image]]:
+        parts = [value] if isinstance(value, Image) else value
+        images = [part for part in parts if isinstance(part, Image)]
+        if not images:
+            return value, ()
+        text = "\n".join(part for part in parts if not isinstance(part, Image))
+        if self._facts.takes_result_images and not is_error:
+            return text, images
+        self._notes.add(f"moved the images of a {call.name} result to a user message")
+        caption = f"Images from the {call.name} call {call.id}:"
+        self.moved_images.append(User([caption, *images]))
+        return text or "The images follow.", ()
