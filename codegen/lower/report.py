@@ -20,6 +20,7 @@ class Rewrite(NamedTuple):
     rule: str
     change: str
     reason: str
+    subject: str = ""  # the keywords or properties concerned, if not the whole place
 
 
 @dataclass

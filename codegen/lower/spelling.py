@@ -70,6 +70,8 @@ class Spelling:
             ):
                 self.trims = True
                 change = f"sent as {trimmed}, and mapped back"
+                if len(trimmed) < len(set(map(identity, members))):
+                    change += " (members that differ only in padding become one)"
                 reason = "the provider refuses padded or repeated members"
                 self.report.rewrite(pointer, "enum-trimmed", change, reason)
 

@@ -1,6 +1,5 @@
 """Strict mode: every value typed and every object closed, if the meaning survives."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from ..profiles import StrictMode
@@ -12,9 +11,19 @@ from ..schema.kinds import (
     type_keyword,
 )
 from ..schema.objects import UNIONS, shaping_union, whole_branches
-from ..schema.walk import ANNOTATIONS, Schema, children, escape, walk, without
-from .lowerer import Lowerer, Place, described
+from ..schema.validity import is_valid
+from ..schema.walk import (
+    ANNOTATIONS,
+    Schema,
+    annotations_of,
+    escape,
+    without,
+    without_annotations,
+)
+from .lowerer import Lowerer
+from .place import Place, described
 from .report import Unfit
+from .reshape import gather_properties
 from .spelling import property_names
 from .steps import in_place
 
@@ -22,7 +31,6 @@ _CONTAINERS = {
     "object": ("properties", "required", "additionalProperties"),
     "array": ("items", "prefixItems", "minItems", "maxItems"),
 }
-_LARGE_ENUM = 250
 _OPEN = "strict mode would forbid the undeclared properties that it allows"
 
 
@@ -36,7 +44,7 @@ class StrictLowerer(Lowerer):
     def flat(self, schema: dict[str, Any], pointer: str) -> dict[str, Any]:
         if schema.keys() <= ANNOTATIONS:
             return super().flat(schema, pointer)
-        notes = {key: value for key, value in schema.items() if key in ANNOTATIONS}
+        notes = annotations_of(schema)
         members = members_of(schema)
         if members is not None:
             kinds = frozenset(map(kind_of, members)) & declared_kinds(schema)
@@ -54,11 +62,16 @@ class StrictLowerer(Lowerer):
             schema = {keyword: possible, **notes}
         kinds = declared_kinds(schema)
         if isinstance(schema.get("type"), list) and kinds & _CONTAINERS.keys():
-            schema = {
-                "anyOf": [_as_one_kind(schema, kind) for kind in schema["type"]],
-                **notes,
-            }
+            schema = {"anyOf": self.one_branch_a_type(schema), **notes}
         return super().flat(schema, pointer)
+
+    def one_branch_a_type(self, schema: dict[str, Any]) -> list[dict[str, Any]]:
+        rules = without_annotations(schema)
+        return [
+            {"type": "null"} if kind == "null" else {**rules, "type": kind}
+            for kind in schema["type"]
+            if kind != "null" or is_valid(None, schema, self.definitions)
+        ]
 
     def lower(self, schema: Schema, pointer: str) -> dict[str, Any]:
         wire = super().lower(schema, pointer)
@@ -78,13 +91,13 @@ class StrictLowerer(Lowerer):
             if "object" in kinds:
                 self.check_object(place)
             for keyword in UNIONS:
-                self.say(
-                    place, keyword, reason="strict mode takes no union beside a type"
-                )
+                place.say(keyword, reason="strict mode takes no union beside a type")
         for kind, keywords in _CONTAINERS.items():
-            if kind not in kinds:  # where they have no effect
-                for keyword in keywords:
-                    left.pop(keyword, None)
+            if kind not in kinds and (stray := left.keys() & keywords):
+                if kind in admitted_kinds(left, self.definitions):
+                    raise Unfit(place.pointer, "it has no type")
+                for keyword in stray:  # they have no effect on other types
+                    del left[keyword]
         super().fill(place)
         if "array" in kinds and not place.wire["items"]:
             raise Unfit(place.pointer, "its items have no type")
@@ -93,7 +106,7 @@ class StrictLowerer(Lowerer):
 
     def check_object(self, place: Place) -> None:
         left, pointer = place.left, place.pointer
-        self.gather_properties(place)
+        gather_properties(place)
         declared = left.get("properties", {})
         others = left.get("additionalProperties", left.get("unevaluatedProperties"))
         takes_no_arguments = not pointer and "properties" in place.original
@@ -116,12 +129,8 @@ class StrictLowerer(Lowerer):
         properties = wire.setdefault("properties", {})
         if "additionalProperties" not in wire:
             wire["additionalProperties"] = False
-            self.report.rewrite(
-                pointer,
-                "closed",
-                "undeclared properties are forbidden",
-                "strict mode requires it",
-            )
+            change = "closed to undeclared properties"
+            place.rewrite("closed", change, "strict mode requires it")
         if not self.mode.requires_all:
             return
         required = set(wire.get("required", ()))
@@ -135,7 +144,7 @@ class StrictLowerer(Lowerer):
                     )
                 properties[key] = nullable = _or_null(child)
                 self.made_nullable[id(nullable)] = nullable
-                self.report.rewrite(
+                self.ledger.report.rewrite(
                     where,
                     "optional-as-null",
                     "required, with null for left out",
@@ -144,20 +153,14 @@ class StrictLowerer(Lowerer):
         wire["required"] = list(properties)
 
 
-def _as_one_kind(schema: dict[str, Any], kind: str) -> dict[str, Any]:
-    if kind == "null":
-        return {"type": "null"}
-    return {**without(schema, *ANNOTATIONS), "type": kind}
-
-
 def _spliced(branch: dict[str, Any]) -> list[dict[str, Any]]:
-    if "anyOf" not in branch:
+    """The branches of a union within a union, if nothing said beside them is lost."""
+    if without(branch, "description").keys() != {"anyOf"}:
         return [branch]
     words = [branch["description"]] if "description" in branch else []
-    return [
-        inner if "$ref" in inner else described(inner, words)
-        for inner in branch["anyOf"]
-    ]
+    if words and any("$ref" in inner for inner in branch["anyOf"]):
+        return [branch]
+    return [described(inner, words) for inner in branch["anyOf"]]
 
 
 def _or_null(wire: dict[str, Any]) -> dict[str, Any]:
@@ -166,49 +169,5 @@ def _or_null(wire: dict[str, Any]) -> dict[str, Any]:
         return {**wire, "anyOf": [*wire["anyOf"], {"type": "null"}]}
     if isinstance(kinds, str) and kinds not in _CONTAINERS and members_of(wire) is None:
         return {**wire, "type": [kinds, "null"]}
-    notes = {key: value for key, value in wire.items() if key in ANNOTATIONS}
+    notes = annotations_of(wire)
     return {"anyOf": [without(wire, *notes), {"type": "null"}], **notes}
-
-
-def cost_of(wire: dict[str, Any], mode: StrictMode) -> tuple[int, ...]:
-    """What a schema takes from a request's budget. Raises Unfit past any limit."""
-    nodes = [node for _, node in walk(wire)]
-    names = [key for node in nodes for key in node.get("properties", ())]
-    enums = [members_of(node) or [] for node in nodes]
-    large = [
-        sum(len(str(m)) for m in members)
-        for members in enums
-        if len(members) > _LARGE_ENUM
-    ]
-    texts = [*names, *wire.get("$defs", ()), *(m for members in enums for m in members)]
-    measures = {
-        "properties": len(names),
-        "depth": max(_depths(wire, 0)),
-        "enum_values": sum(map(len, enums)),
-        "characters": sum(len(str(text)) for text in texts),
-        "large_enum_characters": max(large, default=0),
-    }
-    limits = dict(vars(mode.limits))
-    cost: tuple[int, ...] = ()
-    if mode.budget:
-        optional = len(names) - sum(len(node.get("required", ())) for node in nodes)
-        unions = sum(
-            "anyOf" in node or isinstance(node.get("type"), list) for node in nodes
-        )
-        cost = 1, optional, unions
-        measures.update(optional=optional, unions=unions)
-        limits.update(vars(mode.budget))
-    for name, measure in measures.items():
-        if 0 < limits[name] < measure:
-            raise Unfit(
-                "", f"it is over the limit for {name}: {measure} against {limits[name]}"
-            )
-    return cost
-
-
-def _depths(schema: Schema, above: int) -> Iterator[int]:
-    if isinstance(schema, dict):
-        depth = above + ("properties" in schema or "items" in schema)
-        yield depth
-        for step, child in children(schema):
-            yield from _depths(child, 0 if step.startswith("/$defs/") else depth)

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from ..diagnostics import TooComplex
 from ..profiles import Dialect, Mode, StrictMode
 from ..schema.walk import Definitions, Schema, target
+from .cost import cost_of
 from .lowerer import Lowerer, TooLarge
 from .report import Lowered, Unfit
 from .spelling import Spelling
 from .steps import restoring_steps
-from .strict import StrictLowerer, cost_of
+from .strict import StrictLowerer
 
 _INLINE_DEPTHS = (64, 16, 8, 6, 4, 3, 2, 1, 0)
 
@@ -74,7 +75,7 @@ def _loosely(tool: _Tool, mode: Mode, spelling: Spelling) -> Lowered:
 
 def _run(tool: _Tool, lowerer: Lowerer) -> Lowered:
     wire, words = lowerer.lower_root(tool.schema)
-    spelling, report = lowerer.spelling, lowerer.report
+    spelling, report = lowerer.ledger.spelling, lowerer.ledger.report
     steps = restoring_steps(wire, spelling, lowerer.made_nullable)
     report.rewrites += spelling.report.rewrites
     schema = spelling.apply(wire)

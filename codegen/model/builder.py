@@ -8,13 +8,11 @@ from ..schema.kinds import (
     ALL_KINDS,
     admitted_kinds,
     declared_kinds,
-    kind_of,
     members_of,
 )
 from ..schema.merge import flatten
 from ..schema.objects import (
     Property,
-    object_branches,
     properties_of,
     schema_for_key,
     shaping_union,
@@ -27,6 +25,7 @@ from ..schema.walk import (
     plain_reference,
     without,
 )
+from .hints import Hint
 from .layout import ModulePlan
 from .names import TYPE_NAMES, Namespace, class_name
 from .rules import others_of, property_rules, rules_of
@@ -46,7 +45,7 @@ from .shapes import (
     Scalar,
     Shape,
 )
-from .unions import Branch, by_kind, union_of
+from .unions import Branch, by_kind, literals_of, union_of
 
 MAX_TYPES = 5000
 CHECKED_FORMATS = frozenset(
@@ -81,9 +80,9 @@ def build_types(plan: ModulePlan) -> list[Record | Alias]:
     else:
         root = flatten(plan.root, plan.definitions)
         schema = root if isinstance(root, dict) else {"not": {}}
-        builder.record(
-            plan.class_name, {**schema, "description": plan.description}, plan.tool_name
-        )
+        described = {**schema, "description": plan.description}
+        name = plan.class_name
+        builder.record(name, described, Hint((name,)), plan.tool_name)
     return builder.types
 
 
@@ -97,8 +96,7 @@ class _Builder:
         self.known: dict[str, Shape] = {}
         self.known_kinds: dict[str, frozenset[str]] = {}
 
-    def shape(self, schema: Schema, hint: str) -> Shape:
-        """`hint` names the classes that the schema needs."""
+    def shape(self, schema: Schema, hint: Hint) -> Shape:
         if isinstance(schema, bool):
             return ANYTHING if schema else NOTHING
         if name := plain_reference(schema):
@@ -107,12 +105,12 @@ class _Builder:
             return self.flat_shape(schema, hint)
         # A merge can lead back to itself, so it is remembered like a definition.
         key = json.dumps(schema)
-        return self.known.get(key) or self.named(key, schema, self.title(schema, hint))
+        return self.known.get(key) or self.named(key, schema, hint.titled(schema))
 
     def check_only(self, schema: Schema) -> Shape:
         """A shape that gives the same verdict, but needs no class."""
         if isinstance(schema, bool) or plain_reference(schema):
-            return self.shape(schema, "")
+            return self.shape(schema, Hint(("",)))
         declared = {
             key: schema_for_key(schema, key) for key in schema.get("properties", ())
         }
@@ -128,43 +126,43 @@ class _Builder:
             is_record = self.is_record(flatten(schema, self.definitions))
             return Named(home.name, self.kinds(schema), is_record, home.module)
         if home:
-            return self.named(name, schema, home.name, is_shared=True)
-        return self.named(name, schema, class_name(name, "Definition"))
+            return self.named(name, schema, Hint((home.name,)), is_shared=True)
+        return self.named(name, schema, Hint((class_name(name, "Definition"),)))
 
     def named(
-        self, key: str, schema: Schema, name: str, is_shared: bool = False
+        self, key: str, schema: Schema, hint: Hint, is_shared: bool = False
     ) -> Shape:
         if len(self.known) > MAX_TYPES:
             raise TooComplex
         flat = flatten(schema, self.definitions)
         is_record = self.is_record(flat)
         if is_leaf(flat) and not is_record and not is_shared:
-            return self.shape(flat, name)
-        name = name if is_shared else self.names.claim(name)
+            return self.shape(flat, hint)
+        name = hint.words[0] if is_shared else self.names.claim(hint.name)
         self.known[key] = reference = Named(name, self.kinds(flat), is_record)
         if isinstance(flat, bool):
-            self.types.append(Alias(name, self.shape(flat, name)))
+            self.types.append(Alias(name, self.shape(flat, hint)))
         elif is_record:
-            self.record(name, flat)
+            self.record(name, flat, hint)
         else:
             is_plain = isinstance(schema, dict) and plain_reference(schema)
             inner = without(flat, "title")
             shape = (
-                self.shape(schema, name) if is_plain else self.flat_shape(inner, name)
+                self.shape(schema, hint) if is_plain else self.flat_shape(inner, hint)
             )
             self.types.append(Alias(name, shape))
         return reference
 
-    def flat_shape(self, schema: dict[str, Any], hint: str) -> Shape:
+    def flat_shape(self, schema: dict[str, Any], hint: Hint) -> Shape:
         if schema.get("not") in ({}, True):
             return NOTHING
-        if (literals := self.literals(schema)) is not None:
+        if (literals := literals_of(schema, self.definitions)) is not None:
             return literals
-        hint = self.title(schema, hint)
+        hint = hint.titled(schema)
         if keyword := shaping_union(schema, self.definitions):
             return self.union(schema, keyword, hint)
         if self.is_record(schema):
-            return self.record(self.names.claim(hint), schema)
+            return self.inline_record(schema, hint)
         kinds = declared_kinds(schema)
         if "type" not in schema and members_of(schema):
             kinds = self.kinds(schema)
@@ -176,33 +174,14 @@ class _Builder:
         rules = (*first, *rules_of(schema, self.check_only, self.definitions))
         return Guarded(shape, rules) if rules else shape
 
-    def literals(self, schema: dict[str, Any]) -> Shape | None:
-        """An enum that `Literal` can spell, less the members that break other rules."""
-        members = members_of(schema)
-        if members is None:
-            return None
-        rest = without(schema, "enum", "const")
-        choices: dict[str, list[Any]] = {}
-        for member in members:
-            if is_valid(member, rest, self.definitions):
-                kind = kind_of(member)
-                choices.setdefault(kind, []).append(
-                    int(member) if kind == "integer" else member
-                )
-        if not choices.keys() <= {"string", "integer", "boolean", "null"}:
-            return None
-        return by_kind(
-            [Scalar(kind, choices=tuple(own)) for kind, own in choices.items()]
-        )
-
-    def union(self, schema: dict[str, Any], keyword: str, hint: str) -> Shape:
+    def union(self, schema: dict[str, Any], keyword: str, hint: Hint) -> Shape:
         branches = [
-            Branch(branch, self.shape(branch, hint + self.label(branch)))
+            Branch(branch, self.shape(branch, hint.branch(branch, self.definitions)))
             for branch in whole_branches(schema, keyword, self.definitions)
         ]
         return union_of(branches, keyword == "oneOf", self.definitions)
 
-    def by_type(self, schema: dict[str, Any], hint: str | None) -> Shape:
+    def by_type(self, schema: dict[str, Any], hint: Hint | None) -> Shape:
         """One case a JSON type. With no `hint`, for the verdict alone."""
         if schema.get("format") not in CHECKED_FORMATS:
             schema = without(schema, "format")
@@ -218,20 +197,23 @@ class _Builder:
             return ByKind(tuple(cases), is_open=True) if cases else ANYTHING
         return by_kind(cases)
 
-    def case(self, kind: str, schema: dict[str, Any], hint: str | None) -> Shape:
-        def part(child: Schema, name: str = f"{hint}Value") -> Shape:
-            return self.check_only(child) if hint is None else self.shape(child, name)
+    def case(self, kind: str, schema: dict[str, Any], hint: Hint | None) -> Shape:
+        def part(child: Schema) -> Shape:
+            if hint is None:
+                return self.check_only(child)
+            return self.shape(
+                child, hint.item() if kind == "array" else hint.below("value")
+            )
 
         own = {key: schema[key] for key in _KEYWORDS[kind] if key in schema}
         if kind == "object":
             if hint is not None and (own.get("properties") or own.get("required")):
                 described = {**own, "description": schema.get("description", "")}
-                return self.record(self.names.claim(hint), described)
+                return self.inline_record(described, hint)
             return Map(others_of(own, part))
         if kind == "array":
-            name = _singular(hint or "")
-            first = tuple(part(child, name) for child in own.pop("prefixItems", ()))
-            return Array(part(own.pop("items", True), name), first, own)
+            first = tuple(map(part, own.pop("prefixItems", ())))
+            return Array(part(own.pop("items", True)), first, own)
         return Scalar(kind, own)
 
     def is_record(self, schema: Schema) -> bool:
@@ -242,20 +224,31 @@ class _Builder:
             and bool(properties_of(schema, self.definitions))
         )
 
+    def inline_record(self, schema: dict[str, Any], hint: Hint) -> Shape:
+        """An object that is written out again under the same name keeps its class."""
+        key = json.dumps([hint.words[-1], schema])
+        if key not in self.known:
+            self.known[key] = self.record(self.names.claim(hint.name), schema, hint)
+        return self.known[key]
+
     def record(
-        self, name: str, schema: dict[str, Any], tool_name: str | None = None
+        self,
+        name: str,
+        schema: dict[str, Any],
+        hint: Hint,
+        tool_name: str | None = None,
     ) -> Named:
         properties = properties_of(schema, self.definitions)
-        fields = tuple(self.field(name, key, each) for key, each in properties.items())
-        others = others_of(schema, lambda child: self.shape(child, f"{name}Value"))
+        fields = tuple(self.field(hint, key, each) for key, each in properties.items())
+        others = others_of(schema, lambda child: self.shape(child, hint.below("value")))
         rules = tuple(rules_of(schema, self.check_only, self.definitions))
         description = schema.get("description", "")
         self.types.append(Record(name, description, fields, others, rules, tool_name))
         return Named(name, frozenset({"object"}), is_record=True)
 
-    def field(self, owner: str, key: str, declared: Property) -> Field:
+    def field(self, owner: Hint, key: str, declared: Property) -> Field:
         schema, is_required, is_loose = declared
-        shape = self.shape(schema, class_name(f"{owner}_{key}", "Field"))
+        shape = self.shape(schema, owner.below(key))
         flat = flatten(schema, self.definitions)
         notes = flat if isinstance(flat, dict) else {}
         default = notes.get("default", NO_DEFAULT)
@@ -273,24 +266,3 @@ class _Builder:
 
     def kinds(self, schema: Schema) -> frozenset[str]:
         return admitted_kinds(schema, self.definitions, self.known_kinds)
-
-    def title(self, schema: dict[str, Any], hint: str) -> str:
-        """A class's name. Other titles tend to repeat the property's name."""
-        is_titled = "title" in schema and "properties" in schema
-        return class_name(schema["title"], hint) if is_titled else hint
-
-    def label(self, branch: Schema) -> str:
-        """The constant that sets a union's branch apart, if it has one."""
-        for flat in object_branches([branch], self.definitions):
-            for child in flat.get("properties", {}).values():
-                members = members_of(child) if isinstance(child, dict) else None
-                if members and len(members) == 1 and isinstance(members[0], str):
-                    return class_name(f"x {members[0]}", "")[1:]
-        return ""
-
-
-def _singular(name: str) -> str:
-    if name.endswith("ies"):
-        return name[:-3] + "y"
-    is_plural = name.endswith("s") and not name.endswith(("ss", "us", "is", "ses"))
-    return name[:-1] if is_plural else f"{name}Item"

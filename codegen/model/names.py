@@ -63,11 +63,14 @@ CLASS_BODY_NAMES = TYPE_NAMES | frozenset(
         "_read",
         "_read_other",
         "_refuse_other",
+        "_replaced",
     ]
 )
-# The names in `tools/__init__.py`, and file names that Windows keeps for devices.
+# The names that `tools/__init__.py` uses, which a submodule would shadow, and file
+# names that Windows keeps for devices.
 MODULE_NAMES = frozenset(
-    ["annotations", "by_name", "aux", "con", "nul", "prn"]
+    ["annotations", "by_name", "globals", "list", "str", "tuple"]
+    + ["aux", "con", "nul", "prn"]
     + [f"{device}{digit}" for device in ("com", "lpt") for digit in range(10)]
 )
 

@@ -1,9 +1,11 @@
-"""Choose the cheapest exact way to tell a union's branches apart."""
+"""Choose the cheapest exact way to tell a union's branches, or an enum's members, apart."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ..schema.kinds import kind_of, members_of
 from ..schema.objects import find_tag, object_branches
-from ..schema.walk import Definitions, Schema
+from ..schema.validity import is_valid
+from ..schema.walk import Definitions, Schema, without
 from .shapes import NUMERIC, Alternatives, ByKind, Scalar, Shape, Tagged
 
 
@@ -23,6 +25,23 @@ def union_of(
         else:
             cases.append(shape)
     return by_kind(cases)
+
+
+def literals_of(schema: dict[str, Any], definitions: Definitions) -> Shape | None:
+    """An enum that `Literal` can spell, less the members that break other rules."""
+    members = members_of(schema)
+    if members is None:
+        return None
+    rest = without(schema, "enum", "const")
+    choices: dict[str, list[Any]] = {}
+    for member in members:
+        if is_valid(member, rest, definitions):
+            kind = kind_of(member)
+            spelled = int(member) if kind == "integer" else member
+            choices.setdefault(kind, []).append(spelled)
+    if not choices.keys() <= {"string", "integer", "boolean", "null"}:
+        return None
+    return by_kind([Scalar(kind, choices=tuple(own)) for kind, own in choices.items()])
 
 
 def by_kind(cases: list[Shape]) -> Shape:
@@ -48,7 +67,8 @@ def _tell_apart(
     group: list[Branch], is_exclusive: bool, definitions: Definitions
 ) -> Shape:
     shapes = tuple(branch.shape for branch in group)
-    if len(shapes) == 1:
+    # Compared as text, because Python takes true for 1.
+    if len(shapes if is_exclusive else set(map(repr, shapes))) == 1:
         return shapes[0]
     enums = [shape for shape in shapes if isinstance(shape, Scalar) and shape.choices]
     if len(enums) == len(shapes):

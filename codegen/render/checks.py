@@ -18,7 +18,7 @@ _NOUNS = {
     "string": "a string",
     "number": "a number",
     "integer": "an integer",
-    "boolean": "true or false",
+    "boolean": "a boolean",
     "null": "null",
 }
 _CLASSES = {"object": "dict", "array": "list", "string": "str", "boolean": "bool"}
@@ -129,7 +129,8 @@ class Checks:
         if any(isinstance(case, Scalar) and case.kind == "integer" for case in cases):
             lines.append(f"value = {self.scope.use('check.as_int')}(value)")
         bodies = [(case, self.once_typed(case, at, hint)) for case in cases]
-        nouns = " or ".join(_NOUNS[kind] for case in cases for kind in _kinds(case))
+        *others, last = (_NOUNS[kind] for case in cases for kind in _kinds(case))
+        nouns = f"{', '.join(others)} or {last}" if others else last
         mismatch = [f"problems.expected({at}, value, {literal(nouns)})"]
         if is_open:
             mismatch = self.once_typed(ANYTHING, at, hint)

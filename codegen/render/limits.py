@@ -50,6 +50,10 @@ class Limits:
     def of_scalar(self, shape: Scalar) -> list[str]:
         if shape.kind == "null":
             return []
+        if shape.kind == "string" and len(shape.choices) == 1:
+            only = literal(shape.choices[0])
+            report = f"problems.not_among({self.at}, value, [{only}])"
+            return [f"if value != {only}:", f"    {report}"]
         if shape.choices:
             choices = self.scope.constant(
                 f"{self.hint}_choices", literal(shape.choices)

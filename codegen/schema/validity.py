@@ -22,10 +22,8 @@ def is_valid(value: Any, schema: Schema, definitions: Definitions) -> bool:
         return False
     if schema.keys() - ANNOTATIONS <= {"type"}:
         return True
-    validator = runtime_module("validator").Validator(
-        for_validator(schema, definitions)
-    )
-    return bool(validator.is_valid(value))
+    standalone = for_validator(schema, definitions)
+    return bool(runtime_module("validator").is_valid(value, standalone))
 
 
 def for_validator(schema: dict[str, Any], definitions: Definitions) -> Schema:

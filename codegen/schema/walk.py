@@ -22,6 +22,7 @@ HOLDS_ONE = frozenset(
 )
 HOLDS_LIST = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
 HOLDS_MAP = frozenset({"$defs", "dependentSchemas", "patternProperties", "properties"})
+HOLDS_SCHEMAS = HOLDS_ONE | HOLDS_LIST | HOLDS_MAP
 # The keywords that never change a verdict.
 ANNOTATIONS = frozenset(
     {
@@ -109,6 +110,10 @@ def reachable(schema: Schema, definitions: Definitions) -> list[str]:
         seen.update(fresh)
         found.extend(fresh)
     return found
+
+
+def annotations_of(schema: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in schema.items() if key in ANNOTATIONS}
 
 
 def without_annotations(schema: dict[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from .problems import MISSING, JsonObject, JsonPath, Problems, Reader, shorten
 MAX_DEPTH = 100
 TOO_DEEP = f"must not be nested more than {MAX_DEPTH} levels deep"
 _MAX_EXPONENT = 308
+_MAX_DIGITS = 1000  # exact arithmetic takes quadratic time
 
 
 class Misfit(NamedTuple):
@@ -45,7 +46,8 @@ def is_number(value: Any) -> bool:
     if not isinstance(value, LongNumber | Decimal):
         return False
     exact = to_decimal(value)
-    return exact.is_finite() and abs(exact.adjusted()) < _MAX_EXPONENT
+    is_in_range = exact.is_finite() and abs(exact.adjusted()) < _MAX_EXPONENT
+    return is_in_range and len(exact.as_tuple().digits) <= _MAX_DIGITS
 
 
 def as_int(value: Any) -> Any:
@@ -117,12 +119,16 @@ def entries(
     """Read the properties that the schema does not declare."""
     typed = {}
     for key, each in value.items():
-        if isinstance(key, Misfit):
-            typed[key.key] = entry(each, (at, key.key, "entry"), problems)
-        elif not isinstance(key, str):
-            problems.note(at, "must have only strings as keys")
-        elif key not in declared:
-            typed[key] = entry(each, (at, key, "entry"), problems)
+        if not isinstance(key, str):
+            if not isinstance(key, Misfit):
+                problems.note(at, "must have only strings as keys")
+                continue
+            key = key.key
+        elif key in declared:
+            continue
+        typed[key] = entry(
+            each, (at, key, "entry") if each is None else (at, key), problems
+        )
     return typed
 
 
@@ -135,7 +141,10 @@ def by_key(
 ) -> Any:
     """Read an entry by each of `patternProperties` that its key matches."""
     matching = [reader for pattern, reader in patterns if pattern.search(at[1])]
-    return [reader(value, at, problems) for reader in matching or [otherwise]][0]
+    first, *others = matching or [otherwise]
+    for reader in others:
+        problems.include(reader, value, at)
+    return first(value, at, problems)
 
 
 def if_it_fits(

@@ -26,6 +26,8 @@ from .problems import JsonObject, JsonPath, Problems
 
 T = TypeVar("T")
 _EXTRAS = "additional_properties"
+# Record's own methods serve all classes; generated ones would slow every import.
+_dataclass = dataclasses.dataclass(kw_only=True, init=False, repr=False, eq=False)
 
 
 class Unset(enum.Enum):
@@ -58,8 +60,19 @@ else:
             return self if instance is None else self.make()
 
 
+if TYPE_CHECKING:
+    _Replaceable = object
+else:
+
+    @_dataclass
+    class _Replaceable:
+        """Makes `dataclasses.replace` pass `__init__` the instance that it copies."""
+
+        _replaced: dataclasses.InitVar[Any] = property(lambda self: self)
+
+
 @dataclass_transform(kw_only_default=True)
-class Record:
+class Record(_Replaceable):
     """A JSON object with declared properties, as a keyword-only dataclass."""
 
     # Attribute to property name, where the two differ.
@@ -71,15 +84,20 @@ class Record:
     _plain_keys: ClassVar[frozenset[str]]
 
     def __init_subclass__(cls) -> None:
-        # The methods below serve all classes; generated ones would slow every import.
         cls.__doc__ = cls.__doc__ or cls.__name__
-        dataclasses.dataclass(kw_only=True, init=False, repr=False, eq=False)(cls)
-        cls._fields = vars(cls)["__dataclass_fields__"]
+        as_dataclass: Any = _dataclass(cls)
+        cls._fields = {field.name: field for field in dataclasses.fields(as_dataclass)}
         names = [name for name in cls._fields if name != _EXTRAS]
         cls._attributes = {cls._json_names.get(name, name): name for name in names}
         cls._plain_keys = frozenset(names).difference(cls._json_names)
 
-    def __init__(self, /, **given: Any) -> None:
+    def __init__(self, /, *, _replaced: Record | None = None, **given: Any) -> None:
+        if _replaced is not None:  # its defaults have come along as if they were given
+            given = {
+                name: value
+                for name, value in given.items()
+                if name in vars(_replaced) or value != getattr(_replaced, name, UNSET)
+            }
         unknown = given.keys() - self._fields.keys()
         missing = [
             name

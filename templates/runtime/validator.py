@@ -9,10 +9,11 @@ import functools
 import importlib
 import json
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 from . import check, formats
-from .problems import JsonPath, Problems
+from .problems import JsonPath, Problems, shorten
 
 # By name, so that type-checking the package needs no stubs.
 _jsonschema: Any = importlib.import_module("jsonschema")
@@ -37,22 +38,49 @@ def _multiple_of(_: Any, step: float, value: Any, __: Any) -> Iterator[Exception
         yield _jsonschema.ValidationError(f"is no multiple of {step}")
 
 
-Validator: Any = _jsonschema.validators.extend(
-    _jsonschema.Draft202012Validator, {"format": _format, "multipleOf": _multiple_of}
+def _reference(validator: Any, name: str, value: Any, _: Any) -> Iterator[Exception]:
+    """Remembered, or unions of references would take for ever."""
+    verdicts, key = _verdicts.get(), (name, id(value))
+    if key not in verdicts:
+        verdicts[key] = not list(_follow(validator, name, value, None))
+    if not verdicts[key]:
+        yield _jsonschema.ValidationError(f"does not fit {name}")
+
+
+_follow = _jsonschema.Draft202012Validator.VALIDATORS["$ref"]
+_verdicts: ContextVar[dict[tuple[str, int], bool]] = ContextVar("verdicts")
+_Validator: Any = _jsonschema.validators.extend(
+    _jsonschema.Draft202012Validator,
+    {"$ref": _reference, "format": _format, "multipleOf": _multiple_of},
 )
+
+
+def _errors(found: Iterator[Any]) -> list[Any]:
+    token = _verdicts.set({})
+    try:
+        return list(found)
+    finally:
+        _verdicts.reset(token)
+
+
+def is_valid(value: Any, schema: Any) -> bool:
+    return not _errors(_Validator(schema).iter_errors(value))
 
 
 @functools.cache
 def _validator(schema: str) -> Any:
-    return Validator(json.loads(schema))
+    return _Validator(json.loads(schema))
 
 
 def unevaluated(value: Any, at: JsonPath, problems: Problems, schema: str) -> None:
+    """Check these keywords alone. The compiled checks report everything else."""
     if not isinstance(value, dict | list):
         return
     if not problems.passes(check.anything, value, at):
         return  # not JSON, which the reader of the value reports
-    for error in _validator(schema).iter_errors(value):
-        # The compiled checks report everything else.
-        if error.schema_path[0] in ("unevaluatedProperties", "unevaluatedItems"):
-            problems.note(at, f"must have nothing else: {error.message}")
+    validator = _validator(schema)
+    keyword = "unevaluatedItems" if isinstance(value, list) else "unevaluatedProperties"
+    rest = validator.schema.get(keyword, True)
+    find = validator.VALIDATORS[keyword]
+    for error in _errors(find(validator, rest, value, validator.schema)):
+        problems.note(at, f"must have nothing else: {shorten(error.message, 300)}")

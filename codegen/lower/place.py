@@ -1,0 +1,92 @@
+"""One schema on its way to the wire, and the account of what becomes of each keyword."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..schema.walk import ANNOTATIONS, Definitions
+from .report import Constraint, Report, Rewrite, Status
+from .restate import restate
+from .spelling import Spelling
+
+NOT_TAKEN = "the provider does not take it"
+# These only lead to other schemas, whose own keywords are listed.
+_UNLISTED = ANNOTATIONS | {"properties", "items", "$ref"}
+_SAYS_NOTHING: tuple[dict[str, Any], ...] = (
+    {"additionalProperties": True},
+    {"additionalProperties": {}},
+    {"uniqueItems": False},
+    {"propertyNames": {"type": "string"}},
+)
+
+
+@dataclass
+class Ledger:
+    """What all the places of one tool share."""
+
+    definitions: Definitions
+    spelling: Spelling
+    kept: Status  # of a keyword that is sent as it is
+    report: Report = field(default_factory=Report)
+    losses: int = 0  # how often the wire has become looser than the original
+
+    def lose(self, pointer: str, keyword: str, status: Status) -> None:
+        self.losses += 1
+        self.report.constraints.append(Constraint(pointer, keyword, status))
+
+
+class Place:
+    def __init__(self, schema: dict[str, Any], pointer: str, ledger: Ledger) -> None:
+        self.original = schema
+        self.left = dict(schema)  # the keywords not yet dealt with
+        self.pointer = pointer
+        self.ledger = ledger
+        self.wire: dict[str, Any] = {}
+        self.words: list[str] = []
+
+    def rewrite(self, rule: str, change: str, reason: str, subject: str = "") -> None:
+        rewrite = Rewrite(self.pointer, rule, change, reason, subject)
+        self.ledger.report.rewrites.append(rewrite)
+
+    def keep(self, keyword: str, wire_value: Any) -> None:
+        """Send a keyword in the schema."""
+        value = self.left.pop(keyword)
+        self.wire[keyword] = wire_value
+        if keyword == "pattern" and wire_value != value:
+            reason = "some servers refuse class escapes"
+            self.rewrite("pattern-respelled", f"sent as {wire_value}", reason, keyword)
+        if keyword not in _UNLISTED:
+            is_const = keyword == "enum" and keyword not in self.original
+            self.ledger.report.constraints.append(
+                Constraint(
+                    self.pointer, "const" if is_const else keyword, self.ledger.kept
+                )
+            )
+
+    def say(self, *keywords: str, reason: str = NOT_TAKEN) -> None:
+        """Move keywords from the schema to its description."""
+        for keyword in keywords:
+            if keyword in self.wire:  # sent before its relatives turned out not to be
+                self.left[keyword] = self.original[keyword]
+                del self.wire[keyword]
+        moved = {key: self.left.pop(key) for key in keywords if key in self.left}
+        if not moved or moved in _SAYS_NOTHING:
+            return
+        ledger, subject = self.ledger, ", ".join(moved)
+        if "title" in moved:
+            self.rewrite("left-out", "left out", reason, subject)
+            return
+        if text := restate(moved, ledger.definitions, ledger.spelling):
+            self.words.append(text)
+            self.rewrite("restated", "moved to the description", reason, subject)
+        else:
+            reason += ", and it is too long to restate"
+            self.rewrite("left-out", "left out", reason, subject)
+        for keyword in moved:
+            if keyword not in ANNOTATIONS:
+                ledger.lose(self.pointer, keyword, "told" if text else "local")
+
+
+def described(wire: dict[str, Any], words: list[str]) -> dict[str, Any]:
+    if words:
+        wire["description"] = "\n".join(filter(None, [wire.get("description"), *words]))
+    return wire

@@ -1,0 +1,88 @@
+"""Put what one schema says in terms that the provider has."""
+
+import json
+
+from ..profiles import Mode
+from ..schema.kinds import members_of
+from ..schema.merge import UNEVALUATED
+from ..schema.objects import UNIONS, properties_of, schema_for_key
+from ..schema.walk import HOLDS_SCHEMAS
+from .place import NOT_TAKEN, Place
+
+# Leaving out one of these would change the meaning of the others.
+TOGETHER = (("if", "then", "else"), ("contains", "minContains", "maxContains"))
+_RESHAPED = HOLDS_SCHEMAS - {"properties"} | {"const", "minContains", "maxContains"}
+
+
+def gather_properties(place: Place) -> None:
+    """Declare the properties that only the object's alternatives name."""
+    left = place.left
+    if left.keys().isdisjoint({*UNIONS, "if"}):
+        return
+    own = left.get("properties", {})
+    found = properties_of(left, place.ledger.definitions)
+    gathered = {
+        k: each.schema for k, each in found.items() if each.schema != own.get(k)
+    }
+    if gathered:
+        left["properties"] = {**own, **gathered}
+        if required := [key for key, each in found.items() if each.is_required]:
+            left["required"] = required
+        reason = "the alternatives that name them cannot be sent"
+        place.rewrite(
+            "properties-gathered", "declared here", reason, ", ".join(gathered)
+        )
+
+
+def reshape(place: Place, mode: Mode) -> None:
+    """Deal with the keywords that cannot be kept or restated one by one."""
+    left = place.left
+    if mode.declares_required and "required" in left:
+        declared = left.get("properties", {})
+        undeclared = (key for key in left["required"] if key not in declared)
+        left["properties"] = declared | {k: schema_for_key(left, k) for k in undeclared}
+    if _RESHAPED.isdisjoint(left):
+        return
+    if "const" in left and not mode.takes("const"):
+        left["enum"] = members_of(left)
+        del left["const"]
+        place.rewrite("const-as-enum", "sent as enum", NOT_TAKEN, "const")
+    if left.get("items") is False:
+        count = len(left.get("prefixItems", ()))
+        left["maxItems"] = min(count, left.get("maxItems", count))
+        del left["items"]
+    if "prefixItems" in left and not mode.takes("prefixItems"):
+        _tuple_as_list(place)
+    if place.ledger.spelling.keys:
+        reason = "properties were renamed"
+        place.say("propertyNames", reason=reason)
+        if "patternProperties" in left:
+            place.say("patternProperties", "additionalProperties", reason=reason)
+    if "patternProperties" in left and not mode.takes("patternProperties"):
+        place.say("patternProperties", "additionalProperties")
+    for family in TOGETHER:
+        if not all(mode.takes(keyword) for keyword in family if keyword in left):
+            place.say(*family)
+    for keyword in sorted(UNEVALUATED.intersection(left)):
+        place.say(keyword, reason="any rewrite beside it would change its meaning")
+
+
+def _tuple_as_list(place: Place) -> None:
+    left = place.left
+    is_closed = left.get("maxItems") == len(left["prefixItems"])
+    each = left["prefixItems"] + ([] if is_closed else [left.get("items", True)])
+    distinct = list({json.dumps(item): item for item in each}.values())
+    place.say("prefixItems", "items")
+    either = {"anyOf": distinct} if distinct[1:] else distinct[0]
+    left["items"] = True in distinct or either
+
+
+def spell_out_defaults(place: Place, mode: Mode) -> None:
+    """Add to the wire what JSON Schema takes for granted, but the provider does not."""
+    wire = place.wire
+    kinds = wire.get("type", ())
+    if "array" in kinds:
+        wire.setdefault("items", {})
+    is_map = place.pointer and "object" in kinds and not wire.get("properties")
+    if is_map and mode.marks_open_objects:
+        wire.setdefault("additionalProperties", True)
