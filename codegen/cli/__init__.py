@@ -6,7 +6,7 @@ import click
 
 from .. import __version__
 
-_MODULES = {"build": "build", "explain": "explain"}
+_MODULES = {"build": "build", "explain": "explain", "eval": "evaluate"}
 
 
 class _LazyGroup(click.Group):

@@ -1,0 +1,191 @@
+"""The models under comparison: how each is named, reached and asked."""
+
+import dataclasses
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import __version__
+from .package import Package
+from .prices import ListPrice, OwnPrice
+from .results import Answer, Call
+
+_SETTINGS = ("base_url", "key_env", "price", "name")
+_FATAL_STATUSES = (401, 402, 403, 404)
+# One client serves many tasks, and each wants only its own answers.
+_answers: ContextVar[list[Answer]] = ContextVar("answers")
+
+
+class BadModel(Exception):
+    """Its message repeats no setting's value, in case a key was pasted there."""
+
+
+class NoAnswer(Exception):
+    """The provider failed, not the model. If fatal, it will for every case."""
+
+    def __init__(self, message: str, is_fatal: bool = False) -> None:
+        super().__init__(message)
+        self.is_fatal = is_fatal
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One `--model`."""
+
+    spec: str  # as `connect` takes it
+    name: str
+    base_url: str | None
+    price: OwnPrice | None
+    key: str | None = field(repr=False)
+
+    @property
+    def vendor(self) -> str:
+        return self.spec.partition(":")[0]
+
+
+def parse_choices(texts: Sequence[str]) -> list[Choice]:
+    """Models that would share a name are numbered."""
+    choices = [_parse(text) for text in texts]
+    uses = Counter(choice.name for choice in choices)
+    return [
+        dataclasses.replace(c, name=f"{c.name} #{n}") if uses[c.name] > 1 else c
+        for n, c in enumerate(choices, start=1)
+    ]
+
+
+def _parse(text: str) -> Choice:
+    spec, *rest = (part.strip() for part in text.split(","))
+    given: dict[str, str] = {}
+    for position, part in enumerate(rest, start=1):
+        name, _, value = (word.strip() for word in part.partition("="))
+        if name not in _SETTINGS or name in given or not value:
+            raise BadModel(
+                f"{spec}: setting {position} must read NAME=VALUE, with a NAME from "
+                f"{', '.join(_SETTINGS)}, each once. A key is never given here: "
+                "key_env names the variable that holds it."
+            )
+        given[name] = value
+    key = os.environ.get(given["key_env"], "").strip() if "key_env" in given else None
+    if key == "":
+        raise BadModel(f"{spec}: the variable that key_env names is not set, or empty")
+    try:
+        price = OwnPrice.parse(given["price"]) if "price" in given else None
+    except ValueError:
+        raise BadModel(
+            f"{spec}: price must read IN/OUT or IN/OUT/CACHED, "
+            "in US dollars per million tokens, as in price=0.15/0.60"
+        ) from None
+    return Choice(spec, given.get("name", spec), given.get("base_url"), price, key)
+
+
+class Candidate:
+    def __init__(
+        self, choice: Choice, package: Package, max_tokens: int | None
+    ) -> None:
+        """Raises BadModel for one that could be asked nothing. Sends nothing."""
+        self.name = choice.name
+        self._package = package
+        self._max_tokens = max_tokens
+        self._model = choice.spec.partition(":")[2]
+        try:
+            self.client = package.api.connect(
+                choice.spec,
+                base_url=choice.base_url,
+                api_key=choice.key,
+                on_exchange=self._observe,
+                max_tokens=max_tokens,
+            )
+            module, self._preset = package.module("providers").NAMES[choice.vendor]
+            self._provider = package.module(f"providers.{module}").PROVIDER
+            self._address = self.client._address
+            self.url: str = self._address.url("")
+            self._request([{"role": "user", "content": "Hello"}])
+        except package.api.RequestError as error:
+            cause = str(error).replace("pass api_key=", "add ,key_env=VARIABLE")
+            cause = cause.replace("pass base_url=", "add ,base_url=URL")
+            cause = cause.removesuffix(" or headers=")
+            raise BadModel(f"{choice.spec}: {cause}") from None
+        self.price = choice.price or ListPrice(self._model, self.url)
+        # A constraint that no request mentions still decides which calls are valid.
+        checks = [
+            text
+            for path, text in package.files.items()
+            if path.startswith(("tools/", f"providers/{module}.py"))
+        ]
+        self._setup = hashlib.sha256(ascii([__version__, self.url, checks]).encode())
+
+    def fingerprint(self, messages: Sequence[Any]) -> str:
+        """Stands for all that an answer depends on. Raises the package's RequestError."""
+        request = self._request(messages)
+        digest = self._setup.copy()
+        digest.update(request.path.encode() + b"\n" + request.content)
+        return digest.hexdigest()[:32]
+
+    def _request(self, messages: Sequence[Any]) -> Any:
+        return self._provider.build_request(
+            self._model,
+            messages,
+            self._package.tools,
+            preset=self._preset,
+            base_url=self._address.custom_url,
+            max_tokens=self._max_tokens,
+        )
+
+    async def ask(self, messages: Sequence[Any], answers: list[Answer]) -> None:
+        """One turn. Each answer is added as it comes, even if NoAnswer follows."""
+        api = self._package.api
+        _answers.set(answers)
+        try:
+            await self.client.asend(messages, self._package.tools)
+        except api.RequestError as error:
+            raise NoAnswer(str(error)) from None
+        except (api.ProviderError, api.ReplyError) as error:
+            if not self._is_models_fault(error):
+                raise self._no_answer(error) from None
+
+    def _no_answer(self, error: Any) -> NoAnswer:
+        if isinstance(error, self._package.api.ReplyError):
+            return NoAnswer(str(error))
+        status = error.status or 0
+        is_out_of_quota = status == 429 and not error.retryable
+        is_fatal = status in _FATAL_STATUSES or 300 <= status < 400 or is_out_of_quota
+        # Not str(error), whose advice is about `connect`.
+        prefix = f"HTTP {status}: " if status else ""
+        return NoAnswer(prefix + error.message, is_fatal)
+
+    def _is_models_fault(self, error: Any) -> bool:
+        """Some providers catch a bad call themselves, and send an error in its place."""
+        codes = self._provider.facts.bad_call_codes
+        if isinstance(error, self._package.api.ReplyError):
+            return error.reply.outcome != "failed" or error.reply.stop in codes
+        failures = self._package.module("runtime.failures")
+        return bool(codes & failures.error_codes(error.body))
+
+    def _observe(self, exchange: Any) -> None:
+        reply, error = exchange.reply, exchange.error
+        if error and not self._is_models_fault(error):
+            return
+        made = reply.message.get("tool_calls", ()) if reply else ()
+        lost = None
+        if error and not made:
+            is_cut = reply and reply.outcome == "truncated"
+            lost = ("truncated" if is_cut else "malformed", str(error))
+        answer = Answer(
+            self._address.redact(reply.text) if reply else "",
+            [self._saved(call) for call in made],
+            lost,
+            dict(reply.usage) if reply else {},
+            round(exchange.latency, 4),
+        )
+        _answers.get().append(answer)
+
+    def _saved(self, call: Any) -> Call:
+        if isinstance(call, self._package.api.ToolCall):
+            arguments = self._package.json.encode_exactly(call.arguments)
+            return Call(call.name, arguments, None, [])
+        problems = [(problem.path, problem.message) for problem in call.problems]
+        return Call(call.name, call.raw_arguments, call.kind, problems)
