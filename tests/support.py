@@ -4,6 +4,7 @@ import importlib
 import itertools
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -53,3 +54,28 @@ def build_package(folder, specs, **settings):
     for provider in build.providers:
         importlib.import_module(f"{name}.providers.{provider}")
     return package
+
+
+def type_errors(checker, folder, *paths):
+    """What "mypy" (strict) or "pyright" finds wrong, as (file name, line, message)."""
+    options = {
+        "mypy": ["--strict", "--output=json"],
+        "pyright": ["--outputjson", "--pythonpath", sys.executable],
+    }
+    command = [sys.executable, "-m", checker, *options[checker], *paths]
+    environment = {
+        **os.environ,
+        "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1",
+    }  # no update check
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode in (0, 1), done.stdout + done.stderr
+    if checker == "mypy":
+        found = [json.loads(line) for line in done.stdout.splitlines() if line]
+    else:
+        found = json.loads(done.stdout)["generalDiagnostics"]
+        found = [{**each, "line": each["range"]["start"]["line"] + 1} for each in found]
+    errors = [each for each in found if each["severity"] == "error"]
+    assert bool(errors) == bool(done.returncode), done.stdout + done.stderr
+    return [(Path(each["file"]).name, each["line"], each["message"]) for each in errors]

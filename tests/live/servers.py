@@ -29,20 +29,21 @@ FOLDER = Path(
 )
 
 # The model was never taught to call tools, so its prompt opens with worked examples.
+# It is small, and only reliable when they look much like the question.
 EXAMPLES = [
     (
-        "find_flight",
-        {"number": "LH400", "airline": "lufthansa"},
-        "Find flight LH400 with airline lufthansa.",
-        {"state": "boarding"},
-        "Flight LH400 is boarding.",
+        "lookup_ticket",
+        {"ticket_id": "TK552100987", "team": "billing"},
+        "Look up ticket TK552100987 with team billing.",
+        {"state": "closed"},
+        "Ticket TK552100987 is closed.",
     ),
     (
-        "check_ticket",
-        {"ticket_id": "TK5521", "team": "billing"},
-        "Check ticket TK5521 with team billing.",
-        {"state": "closed"},
-        "Ticket TK5521 is closed.",
+        "lookup_parcel",
+        {"parcel_id": "DE987654321", "depot": "ber"},
+        "Look up parcel DE987654321 with depot ber.",
+        {"state": "sorted"},
+        "Parcel DE987654321 is sorted.",
     ),
 ]
 

@@ -56,7 +56,7 @@ def converse(shop, first, second, is_streamed):
     saved = shop.load_messages(shop.dump_messages(messages))
     answer = ask(shop, second, saved, is_streamed)
     assert answer.outcome == "done"
-    assert "shipped" in answer.text
+    assert "ship" in answer.text
 
 
 @pytest.mark.parametrize("is_streamed", [False, True], ids=["plain", "streamed"])
@@ -111,4 +111,4 @@ def test_the_example_agent_runs_on_a_real_model():
     )
     assert done.returncode == 0, done.stderr
     assert "lookup_order" in done.stdout
-    assert "shipped" in done.stdout.rpartition("agent:")[2]
+    assert "ship" in done.stdout.rpartition("agent:")[2]

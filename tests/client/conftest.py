@@ -1,0 +1,89 @@
+import asyncio
+import importlib
+import os
+
+import pytest
+
+from .server import Server
+
+
+@pytest.fixture(autouse=True)
+def no_vendor_settings(monkeypatch):
+    prefixes = ("OPENAI", "ANTHROPIC", "DEEPSEEK", "GOOGLE", "GEMINI", "MISTRAL", "AWS")
+    for name in list(os.environ):
+        if name.startswith((*prefixes, "OLLAMA", "AZURE", "GROQ", "XAI", "OPENROUTER")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(*responses):
+        servers.append(Server(responses))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture(autouse=True)
+def waits(shop, monkeypatch):
+    """The delays that the client asked for, none of which is taken."""
+    pace = importlib.import_module(f"{shop.__name__}.runtime.client.pace")
+    asked = []
+
+    async def sleep(self, seconds):
+        asked.append(seconds)
+
+    monkeypatch.setattr(pace.Pace, "sleep", sleep)
+    monkeypatch.setattr(pace.AsyncPace, "sleep", sleep)
+    return asked
+
+
+class Blocking:
+    def send(self, llm, *arguments, **options):
+        with llm:
+            return llm.send(*arguments, **options)
+
+    def run(self, llm, *arguments, **options):
+        with llm:
+            return llm.run(*arguments, **options)
+
+    def stream(self, llm, shown, *arguments, **options):
+        with llm, llm.stream(*arguments, **options) as stream:
+            for event in stream:
+                shown.append(event)
+            return stream.finish()
+
+
+class Async:
+    def send(self, llm, *arguments, **options):
+        return self._within(llm, llm.asend(*arguments, **options))
+
+    def run(self, llm, *arguments, **options):
+        return self._within(llm, llm.arun(*arguments, **options))
+
+    def stream(self, llm, shown, *arguments, **options):
+        async def read():
+            async with llm.astream(*arguments, **options) as stream:
+                async for event in stream:
+                    shown.append(event)
+                return await stream.finish()
+
+        return self._within(llm, read())
+
+    def _within(self, llm, work):
+        async def main():
+            async with llm:
+                return await work
+
+        return asyncio.run(main())
+
+
+@pytest.fixture(params=[Blocking(), Async()], ids=["blocking", "async"])
+def via(request):
+    """Runs a test through each of the two interfaces."""
+    return request.param

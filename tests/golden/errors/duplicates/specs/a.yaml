@@ -1,0 +1,3 @@
+name: refund
+parameters:
+  type: object
