@@ -58,6 +58,9 @@ class CaseReader:
             raise unreadable(
                 path, 0, "encoding", message, "Save it as UTF-8."
             ) from None
+        if text.lstrip().startswith("["):  # or each of its lines would be a fault
+            message = "the file is a JSON array, not JSON Lines"
+            raise unreadable(path, 0, "syntax", message, _SHAPE)
         faults: list[Diagnostic] = []
         cases = []
         for number, line in enumerate(text.split("\n"), start=1):

@@ -54,12 +54,15 @@ def test_all_faults_come_at_once_with_their_lines(project):
 
 
 @pytest.mark.parametrize(
-    ("content", "rule"), [(b"\n", "no-cases"), (b"\xff", "encoding")]
+    ("content", "rule"),
+    [(b"\n", "no-cases"), (b"\xff", "encoding"), (b"[\n{}\n]", "syntax")],
 )
-def test_a_file_with_no_text_to_read(project, content, rule):
+def test_a_file_that_is_not_json_lines_is_one_fault(project, content, rule):
     Path("cases.jsonl").write_bytes(content)
     done = project.run()
-    assert (done.exit_code, f"[{rule}]" in done.stderr) == (1, True)
+    assert done.exit_code == 1
+    assert f"[{rule}]" in done.stderr
+    assert "Found 1 error." in done.stderr
 
 
 def test_the_usual_spellings_mean_the_same(project, shop):
