@@ -92,9 +92,7 @@ class Endpoint:
 @dataclass(frozen=True)
 class Transcript:
     call_ids: str  # a regular expression, which nine letters and digits must match
-    refused_orders: tuple[
-        tuple[Literal["start", "user", "assistant", "results", "end"], ...], ...
-    ] = ()
+    refused_orders: tuple[tuple[str, ...], ...] = ()
     takes_late_system: bool = False
     takes_result_images: bool = False
     state_is_per_model: bool = False

@@ -8,6 +8,7 @@ import re
 import tomllib
 import types
 import typing
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -23,6 +24,14 @@ _TYPE_WORDS = {
     bool: "true or false",
     list: "a list",
     dict: "a table",
+}
+# The orders of turns that a filler turn can keep apart.
+_FILLABLE_ORDERS = {
+    ("start", "assistant"),
+    ("start", "end"),
+    ("assistant", "assistant"),
+    ("assistant", "end"),
+    ("results", "user"),
 }
 
 
@@ -90,6 +99,8 @@ def _read_profile(
             f"{name!r} cannot name a module",
             "Name the file in lower case, with underscores.",
         )
+    if "name" in table:
+        reader.refuse("/name", "is no field: the file's name is the provider's")
     profile: Profile = reader.convert({**table, "name": name}, Profile, "")
     if not reader.faults:
         for pointer, message in _faults_in(profile):
@@ -145,10 +156,14 @@ def _faults_in(profile: Profile) -> Iterator[tuple[str, str]]:
         try:
             if not re.fullmatch(pattern, sample):
                 yield pointer, f"must allow {sample!r}, as rewritten ones look like that"
-        except re.error as error:
+        except (re.error, OverflowError) as error:
             yield pointer, f"is no regular expression: {error}"
-    if any(len(pair) != 2 for pair in profile.transcript.refused_orders):
-        yield "/transcript/refused_orders", "must hold pairs"
+    if not _FILLABLE_ORDERS.issuperset(profile.transcript.refused_orders):
+        pairs = json.dumps(sorted(_FILLABLE_ORDERS))
+        yield "/transcript/refused_orders", f"must hold only pairs among {pairs}"
+    words = Counter(word for each in vars(profile.outcomes).values() for word in each)
+    for word in (word for word, count in words.items() if count > 1):
+        yield "/outcomes", f"has {word!r} twice"
 
 
 class _Reader:
@@ -192,7 +207,7 @@ class _Reader:
 
     def instance(self, table: dict[str, Any], kind: Any, pointer: str) -> Any:
         fields = {field.name: field for field in dataclasses.fields(kind)}
-        for key in table.keys() - fields.keys():
+        for key in sorted(table.keys() - fields.keys()):
             near = difflib.get_close_matches(key, fields, 1)
             remedy = (
                 f"Did you mean {near[0]}?"

@@ -56,7 +56,13 @@ class Templates:
             fault = Place(name), f"its output is not Python: {error}"
         except Exception as error:  # a template can raise anything
             frames = traceback.extract_tb(error.__traceback__)
-            inside = [frame for frame in frames if frame.filename.endswith(".jinja")]
+            # A built-in template fails only through what the user's did or left out.
+            inside = [
+                frame
+                for frame in frames
+                if frame.filename.endswith(".jinja")
+                and not Path(frame.filename).is_relative_to(TEMPLATES)
+            ]
             place = (
                 Place(inside[-1].filename, inside[-1].lineno or 0)
                 if inside

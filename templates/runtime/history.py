@@ -80,6 +80,7 @@ class History:
     def _add(self, kind: str, turn: Turn) -> None:
         if self._last == "paused" and not (isinstance(turn, Assistant) and turn.parts):
             self._abandon_pause()
+            self._last = "paused" if kind == "assistant" else "assistant"
         if (self._last, kind) in self._facts.refused_orders:
             self._bridge(kind)
         self.turns.append(turn)
@@ -98,7 +99,7 @@ class History:
 
     def _abandon_pause(self) -> None:
         """The server's unfinished work cannot stand before anything but its end."""
-        self.notes.add("left out the state of a paused turn that was not continued")
+        self.notes.add("left out the unfinished work of the paused turn before it")
         paused: list[Assistant] = []
         while (
             self.turns
@@ -109,7 +110,7 @@ class History:
             self.turns.pop()
         text = "".join(turn.text for turn in paused)
         self.turns.append(Assistant(text or _FILLER_ANSWER))
-        self._last, self._prefix = "assistant", None
+        self._prefix = None
 
     def _say(self, kind: str, turn: Turn) -> None:
         if self._rounds.waiting:
@@ -166,7 +167,7 @@ class History:
 
     def _replayable(self, state: State) -> State | None:
         if self._origin is None:
-            reason = "as was asked"
+            reason = "as none is replayed"
         elif state["origin"] != self._origin:
             reason = f"which is for {state['origin']}"
         elif state.get("model", self._model) != self._model:

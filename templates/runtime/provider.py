@@ -120,12 +120,17 @@ class Provider:
             self.facts, endpoint, model, messages, tools, options, stream, state_origin
         )
         try:
-            body = self.body(prompt)
-            if extra := options.get("extra"):
-                body = _with_extra(body, extra)
-            content = _encode(body)
-        except SHAPE_ERRORS as error:
-            raise RequestError(f"the request cannot be encoded: {error}") from None
+            body, content = self._write(prompt, options.get("extra"))
+        except SHAPE_ERRORS:
+            # Damaged state must not jam a conversation. Any other fault comes again.
+            prompt = Prompt(
+                self.facts, endpoint, model, messages, tools, options, stream, None
+            )
+            try:
+                body, content = self._write(prompt, options.get("extra"))
+            except SHAPE_ERRORS as error:
+                raise RequestError(f"the request cannot be encoded: {error}") from None
+            prompt.notes.append("replayed no state, since some of it is damaged")
         offered = {} if prompt.choice == "none" else prompt.tools.declarations
         context = Context(
             self.facts, origin, offered, model, self._cap(body), prompt.history
@@ -171,6 +176,14 @@ class Provider:
             cause = f"{type(fault).__name__}: {fault}"
             raise _unreadable(cause, provider_error(self.facts, raw, status)) from None
         return accept(judge(reading, raw, context))
+
+    def _write(
+        self, prompt: Prompt, extra: Mapping[str, Any] | None
+    ) -> tuple[JsonObject, bytes]:
+        body = self.body(prompt)
+        if extra:
+            body = _with_extra(body, extra)
+        return body, _encode(body)
 
     def _cap(self, body: JsonObject) -> int | None:
         cap = None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from .declarations import Declaration
 from .facts import Facts
 from .history import History
-from .jsontext import encode
+from .jsontext import encode_exactly
 from .problems import JsonObject
 from .reply import Outcome, Usage
 
@@ -81,6 +81,6 @@ def as_text(sent: Any) -> str:
     if isinstance(sent, str | None):
         return sent or ""
     try:
-        return encode(sent)
-    except (ValueError, RecursionError):  # NaN, or nested past all limits
-        return ""
+        return encode_exactly(sent)
+    except (TypeError, ValueError, RecursionError):  # NaN, or nested past all limits
+        return "(not JSON)"

@@ -81,10 +81,7 @@ class Rounds:
             arguments = self._rejected_arguments(given)
         name = declaration.name if declaration else self._unknown_name(given.name)
         id = given.id
-        # State may name the provider's own ids, and it accepts those.
-        is_legal = self._facts.allows_id(id) or (
-            state and any(part.get("call") == id for part in state["parts"])
-        )
+        is_legal = self._facts.allows_id(id) or (state and _is_named_in(state, id))
         if not is_legal or id in self._ids:
             id = self._new_id(id)
         self._ids.add(id)
@@ -128,3 +125,8 @@ class Rounds:
         caption = f"Images from the {call.name} call {call.id}:"
         self.moved_images.append(User([caption, *images]))
         return text or "The images follow.", ()
+
+
+def _is_named_in(state: State, id: str) -> bool:
+    """A signature may refer to its call by the provider's own id, which must stay."""
+    return bool(id) and any(repr(id) in repr(part["wire"]) for part in state["parts"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -104,6 +105,7 @@ def _types() -> dict[str, tuple[type, Callable[[str], Any]]]:
     from uuid import UUID
 
     return {
+        "float": (float, float),
         "decimal": (Decimal, Decimal),
         "datetime": (dt.datetime, dt.datetime.fromisoformat),
         "date": (dt.date, dt.date.fromisoformat),
@@ -113,7 +115,8 @@ def _types() -> dict[str, tuple[type, Callable[[str], Any]]]:
 
 
 def _pack(value: Any) -> Any:
-    if isinstance(value, str | int | float) or value is None:
+    is_finite = isinstance(value, float) and math.isfinite(value)
+    if is_finite or isinstance(value, str | int) or value is None:
         return value
     if isinstance(value, list | tuple):
         return [_pack(item) for item in value]
