@@ -11,6 +11,7 @@ from .lower.report import Rewrite
 from .profiles import Profile
 from .spec import ToolSpec
 
+_PLAIN_KEY = re.compile(r"[\w$-]+")
 _STEP = re.compile(
     r"/(properties|patternProperties|\$defs|dependentSchemas|anyOf|oneOf|allOf|prefixItems)/([^/]*)|/([^/]*)"
 )
@@ -65,6 +66,8 @@ def field_path(pointer: str) -> str:
     path = ""
     for keyword, key, single in _STEP.findall(pointer):
         key = key.replace("~1", "/").replace("~0", "~")
+        if keyword == "properties" and not _PLAIN_KEY.fullmatch(key):
+            key = json.dumps(key, ensure_ascii=False)
         if keyword in ("properties", "$defs"):
             path += f".{key}" if keyword == "properties" else f"<{key}>"
         elif keyword == "prefixItems" or single == "items":

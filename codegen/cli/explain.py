@@ -2,22 +2,19 @@
 
 import json
 import shutil
-import textwrap
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import click
 
 from ..compiler import load_inputs
 from ..diagnostics import Diagnostic
-from ..explanation import Explanation, explain, field_path
+from ..explanation import Explanation, explain
 from .options import format_option, settings_from, settings_options, specs_argument
 from .terminal import annotate, reporting, say, say_json
 
-_LEGEND = """enforced: the provider holds the model to it. told: the model sees it, in the schema
-or in a description. local: it does not reach the model. -: it is sent in another form.
-Our own checks enforce them all."""
+_MAX_WIDTH = 120
 _NOTEWORTHY = (
     "not-strict",
     "expansion-capped",
@@ -56,17 +53,14 @@ def command(only: tuple[str, ...], wire: bool, style: str, **options: Any) -> No
         rows = explain(specs, profiles, only)
         if style == "json":
             say_json({"ok": True, "tools": [_as_json(row) for row in rows]})
-            return
-        for row in rows:
-            if style == "github":
-                _annotate(row)
-            elif wire:
-                for each in row:
-                    say(f"{each.spec.name} for {each.provider}:\n{each.declaration}")
-            else:
-                say("\n".join([*_table(row), *_rewrites(row), ""]))
-        if style == "text" and not wire:
-            say(_LEGEND)
+        elif style == "github":
+            for each in chain.from_iterable(rows):
+                _annotate(each)
+        elif wire:
+            for each in chain.from_iterable(rows):
+                say(f"{each.spec.name} for {each.provider}:\n{each.declaration}")
+        else:
+            _print_tables(rows)
 
 
 def _as_json(row: Sequence[Explanation]) -> dict[str, Any]:
@@ -90,67 +84,18 @@ def _as_json(row: Sequence[Explanation]) -> dict[str, Any]:
     }
 
 
-def _table(row: Sequence[Explanation]) -> list[str]:
-    """Providers that treat every constraint alike share a column."""
-    columns: dict[Any, list[Explanation]] = defaultdict(list)
-    for each in row:
-        statuses = frozenset(each.lowered.report.constraints)
-        columns[each.lowered.is_strict, statuses].append(each)
-    groups = list(columns.values())
-    by_column = [
-        {c[:2]: c.status for c in g[0].lowered.report.constraints} for g in groups
-    ]
-    cells = [
-        [
-            row[0].spec.name if n == 0 else "",
-            "",
-            *(f"{g[n].provider} ({g[n].size} B)" if g[n:] else "" for g in groups),
-        ]
-        for n in range(max(map(len, groups)))
-    ]
-    cells.append(
-        [
-            "  strict mode",
-            "",
-            *("yes" if g[0].lowered.is_strict else "no" for g in groups),
-        ]
-    )
-    places = dict.fromkeys(place for column in by_column for place in column)
-    for place in sorted(places, key=lambda place: place[0]):
-        statuses_here = (column.get(place, "-") for column in by_column)
-        cells.append([f"  {field_path(place[0])}", place[1], *statuses_here])
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
+def _print_tables(rows: Iterable[Sequence[Explanation]]) -> None:
+    from ..render.explain_table import LEGEND, as_text  # late: rich is slow to import
+
+    width = min(shutil.get_terminal_size((_MAX_WIDTH, 0)).columns, _MAX_WIDTH)
+    for row in rows:
+        say(as_text(row, width))
+    say(LEGEND)
 
 
-def _rewrites(row: Sequence[Explanation]) -> list[str]:
-    affected: dict[str, list[str]] = defaultdict(list)
-    for each in row:
-        for rewrite in each.rewrites:
-            text = (
-                f"{field_path(rewrite.pointer)}: {rewrite.change}, as {rewrite.reason}"
-            )
-            affected[text].append(each.provider)
-    width = shutil.get_terminal_size((120, 0)).columns
-    return [
-        textwrap.fill(
-            f"{text} [{', '.join(providers)}]",
-            width,
-            initial_indent="  * ",
-            subsequent_indent="    ",
-        )
-        for text, providers in affected.items()
-    ]
-
-
-def _annotate(row: Sequence[Explanation]) -> None:
-    for each in row:
-        for rewrite in each.rewrites:
-            if rewrite.rule in _NOTEWORTHY:
-                message = f"{each.spec.name} for {each.provider}: {rewrite.change}, as {rewrite.reason}"
-                annotate(
-                    Diagnostic(
-                        each.spec.locate(rewrite.pointer), rewrite.rule, message
-                    ),
-                    "notice",
-                )
+def _annotate(each: Explanation) -> None:
+    for pointer, rule, change, reason, subject in each.rewrites:
+        if rule in _NOTEWORTHY and subject != "title":
+            what = f"{subject} {change}".lstrip()
+            message = f"{each.spec.name} for {each.provider}: {what}, as {reason}"
+            annotate(Diagnostic(each.spec.locate(pointer), rule, message), "notice")

@@ -198,33 +198,39 @@ class Lowerer:
 
     @functools.cached_property
     def definitions_may_lose(self) -> bool:
-        mode = self.mode
-        nodes = (node for each in self.definitions.values() for _, node in walk(each))
-        return self.inline_depth is None and bool(
-            mode.accepts
-            or mode.refuses
-            or mode.plain_patterns_only
-            or self.ledger.spelling.keys
-            or any(UNEVALUATED.intersection(node) for node in nodes)
+        if self.inline_depth is not None:
+            return False
+        if self.ledger.spelling.keys or self.mode.bare_references:
+            return True
+        return any(
+            keyword in UNEVALUATED
+            or accepted_value(keyword, value, self.mode) is REFUSED
+            for definition in self.definitions.values()
+            for _, node in walk(definition)
+            for keyword, value in node.items()
         )
 
     def union(self, place: Place, keyword: str) -> None:
         value, losses = place.left[keyword], self.ledger.losses
-        has_both = keyword == "oneOf" and "anyOf" in {*place.left, *place.wire}
-        if has_both or not self.mode.takes("anyOf"):
+        is_taken = self.mode.takes(keyword)
+        can_loosen = self.mode.takes("anyOf") and "anyOf" not in place.left | place.wire
+        if not (is_taken or can_loosen):
             place.say(keyword)
             return
         branches = [
             self.lower(branch, f"{place.pointer}/{keyword}/{number}")
             for number, branch in enumerate(value)
         ]
+        reason = "its branches cannot be sent exactly" if is_taken else NOT_TAKEN
         if keyword == "anyOf" or (
-            self.mode.takes("oneOf") and not self.is_inexact({keyword: value}, losses)
+            is_taken and not self.is_inexact({keyword: value}, losses)
         ):
             place.keep(keyword, branches)
-            return
-        del place.left[keyword]
-        place.wire["anyOf"] = branches
-        place.words.append("Must fit exactly one of the alternatives.")
-        self.ledger.lose(place.pointer, keyword, "told")
-        place.rewrite("one-of-as-any-of", "sent as anyOf", NOT_TAKEN, keyword)
+        elif can_loosen:
+            del place.left[keyword]
+            place.wire["anyOf"] = branches
+            place.words.append("Must fit exactly one of the alternatives.")
+            self.ledger.lose(place.pointer, keyword, "told")
+            place.rewrite("one-of-as-any-of", "sent as anyOf", reason, keyword)
+        else:
+            place.say(keyword, reason=reason)

@@ -54,7 +54,7 @@ class Place:
         if keyword == "pattern" and wire_value != value:
             reason = "some servers refuse class escapes"
             self.rewrite("pattern-respelled", f"sent as {wire_value}", reason, keyword)
-        if keyword not in _UNLISTED:
+        if keyword not in _UNLISTED and {keyword: value} not in _SAYS_NOTHING:
             is_const = keyword == "enum" and keyword not in self.original
             self.ledger.report.constraints.append(
                 Constraint(

@@ -50,6 +50,9 @@ class StrictLowerer(Lowerer):
             kinds = frozenset(map(kind_of, members)) & declared_kinds(schema)
             if not kinds or kinds & _CONTAINERS.keys():
                 raise Unfit(pointer, "its enum is empty or holds objects or arrays")
+            possible = [member for member in members if kind_of(member) in kinds]
+            if len(possible) < len(members):
+                schema = {**schema, "enum": possible}
             if "type" not in schema:
                 schema = {"type": type_keyword(kinds), **schema}
         elif keyword := shaping_union(schema, self.definitions):

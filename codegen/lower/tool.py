@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..diagnostics import TooComplex
 from ..profiles import Dialect, Mode, StrictMode
+from ..schema.objects import schema_for_key
 from ..schema.walk import Definitions, Schema, target
 from .cost import cost_of
 from .lowerer import Lowerer, TooLarge
@@ -100,8 +101,7 @@ def _unavoidable(schema: Schema) -> Iterator[str]:
         return
     if "$ref" in schema:
         yield target(schema)
-    declared = schema.get("properties", {})
-    below: list[Any] = [declared.get(key, True) for key in schema.get("required", ())]
+    below = [schema_for_key(schema, key) for key in schema.get("required", ())]
     below += [*schema.get("allOf", ()), *schema.get("prefixItems", ())]
     if schema.get("minItems"):
         below.append(schema.get("items", True))

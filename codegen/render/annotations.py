@@ -1,6 +1,6 @@
 """The type annotation for a shape."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ..model import shapes
 from ..model.shapes import Shape
@@ -8,14 +8,18 @@ from .literals import literal
 from .scope import Scope
 
 _PLAIN = {
-    "object": "dict[str, Any]",
-    "array": "list[Any]",
     "string": "str",
     "number": "float",
     "integer": "int",
     "boolean": "bool",
     "null": "None",
 }
+# What a value can be when nothing is said of its type.
+_UNCONSTRAINED: tuple[Shape, ...] = (
+    shapes.Map(shapes.ANYTHING),
+    shapes.Array(shapes.ANYTHING, (), {}),
+    *(shapes.Scalar(kind) for kind in _PLAIN if kind != "integer"),
+)
 FORMAT_TYPES = {
     "date": "dt.date",
     "date-time": "dt.datetime",
@@ -25,45 +29,49 @@ FORMAT_TYPES = {
 
 
 def annotation(shape: Shape, scope: Scope, *extra: str) -> str:
-    members = dict.fromkeys([*_members(shape, scope), *extra])
-    if "Any" in members:
+    leaves = list(_alternatives(shape))
+    if shapes.ANYTHING in leaves:
         return scope.use("Any")
+    members = dict.fromkeys([*(_member(leaf, scope) for leaf in leaves), *extra])
     ordered = sorted(members, key=lambda member: member == "None")
     return " | ".join(ordered) or scope.use("Never")
 
 
-def _members(shape: Shape, scope: Scope) -> Iterator[str]:
+def _alternatives(shape: Shape) -> Iterator[Shape]:
+    """The shapes that a union of any sort comes down to."""
     match shape:
-        case shapes.Anything():
-            yield "Any"
-        case shapes.Scalar():
-            yield _scalar(shape, scope)
-        case shapes.Array(item, ()):
-            yield f"list[{annotation(item, scope)}]"
-        case shapes.Array():
-            yield f"tuple[{_positions(shape, scope)}]"
-        case shapes.Map(entry):
-            yield f"dict[str, {annotation(entry, scope)}]"
-        case shapes.Named():
-            yield scope.type_name(shape)
         case shapes.Guarded(inner):
-            yield from _members(inner, scope)
+            parts = [inner]
         case shapes.ByKey(patterns, otherwise):
-            yield from _of_all([*patterns.values(), otherwise], scope)
+            parts = [*patterns.values(), otherwise]
         case shapes.Tagged(_, by_tag):
-            yield from _of_all(by_tag.values(), scope)
+            parts = list(by_tag.values())
         case shapes.Alternatives(branches):
-            yield from _of_all(branches, scope)
+            parts = list(branches)
         case shapes.ByKind(cases, is_open):
-            yield from _of_all(cases, scope)
+            parts = list(cases)
             if is_open:
-                scope.use("Any")
-                covered = shapes.ByKind(cases).kinds | {"integer"}
-                yield from (_PLAIN[kind] for kind in _PLAIN if kind not in covered)
+                covered = shapes.ByKind(cases).kinds
+                parts += [each for each in _UNCONSTRAINED if not each.kinds & covered]
+        case _:
+            yield shape
+            return
+    for part in parts:
+        yield from _alternatives(part)
 
 
-def _of_all(parts: Iterable[Shape], scope: Scope) -> Iterator[str]:
-    return (member for part in parts for member in _members(part, scope))
+def _member(shape: Shape, scope: Scope) -> str:
+    match shape:
+        case shapes.Scalar():
+            return _scalar(shape, scope)
+        case shapes.Array(item, ()):
+            return f"list[{annotation(item, scope)}]"
+        case shapes.Array():
+            return f"tuple[{_positions(shape, scope)}]"
+        case shapes.Map(entry):
+            return f"dict[str, {annotation(entry, scope)}]"
+    assert isinstance(shape, shapes.Named)
+    return scope.type_name(shape)
 
 
 def _scalar(shape: shapes.Scalar, scope: Scope) -> str:

@@ -155,14 +155,15 @@ class Checks:
         """Whether the value has, or lacks, one of the case's JSON types."""
         tests = []
         negation, identity = ("", "is") if is_match else ("not ", "is not")
+        if classes := [_CLASSES[kind] for kind in _kinds(case) if kind in _CLASSES]:
+            written = f"({', '.join(classes)})" if classes[1:] else classes[0]
+            tests.append(f"{negation}isinstance(value, {written})")
         for kind in _kinds(case):
-            if kind in _CLASSES:
-                tests.append(f"{negation}isinstance(value, {_CLASSES[kind]})")
-            elif kind == "null":
+            if kind == "null":
                 tests.append(f"value {identity} None")
             elif kind == "integer":
                 tests.append(f"type(value) {identity} int")
-            else:
+            elif kind == "number":
                 tests.append(f"{negation}{self.scope.use('check.is_number')}(value)")
         return (" or " if is_match else " and ").join(tests)
 

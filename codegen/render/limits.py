@@ -87,9 +87,10 @@ class Limits:
             function, noun = _FORMATS[name]
             result = f"{self.scope.use(f'formats.{function}')}(value)"
             if name in FORMAT_TYPES:
-                yield f"parsed = {result}"
-                yield from self._refuse("parsed is None", f"be {noun}")
-                yield "value = parsed"
+                # A variable for each format, so that each has one type.
+                yield f"{function} = {result}"
+                yield from self._refuse(f"{function} is None", f"be {noun}")
+                yield f"value = {function}"
             else:
                 yield from self._refuse(f"not {result}", f"be {noun}")
 

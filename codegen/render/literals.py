@@ -51,12 +51,12 @@ def docstring(text: str, indent: int = 0) -> str:
         safe = _escape_hidden(line.rstrip().replace("\\", "\\\\")).replace(
             '"""', r"\"\"\""
         )
-        lines += _wrap(safe, LINE_LENGTH - indent - 3)
+        lines += _wrap(safe, LINE_LENGTH - indent - len('""""""'))
     if not lines:
         return f'{margin}""" """'
     first, *rest = lines
     is_awkward = first.startswith('"') or first.endswith(('"', "\\"))
-    if not rest and not is_awkward and indent + len(first) + 6 <= LINE_LENGTH:
+    if not rest and not is_awkward:
         return f'{margin}"""{first}"""'
     if is_awkward:
         first, rest = "", lines

@@ -1,5 +1,6 @@
 """What one tool module imports and defines at its top level."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -81,12 +82,18 @@ class Scope:
             line for name, line in _STANDARD_MODULES.items() if name in self.used
         ]
         local: list[str] = []
-        for home in sorted(self.imported):
+        for home in sorted(self.imported, key=_naturally):
             names = sorted(self.imported[home], key=_import_order)
             line = f"from {home} import {', '.join(names)}"
             (local if home.startswith(".") else standard).append(line)
         return [group for group in (standard, local) if group]
 
 
-def _import_order(name: str) -> tuple[bool, bool, str]:
-    return not (name.isupper() and len(name) > 1), not name[0].isupper(), name.lower()
+def _import_order(name: str) -> tuple[bool, bool, str, str]:
+    is_constant = name.isupper() and len(name) > 1
+    return not is_constant, not name[0].isupper(), _naturally(name.lower()), name
+
+
+def _naturally(name: str) -> str:
+    """A sort key that puts 9 before 10."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)

@@ -13,6 +13,8 @@ from .checks import Checks
 from .literals import literal
 from .scope import Function, Scope, reader_name
 
+_AMBIGUOUS_NAMES = frozenset("lIO")
+
 
 @dataclass(frozen=True)
 class Attribute:
@@ -40,6 +42,7 @@ class ToolModule:
     aliases: tuple[str, ...]
     functions: tuple[Function, ...]
     needs_validator: bool
+    has_ambiguous_name: bool  # as linters call l, I and O
 
 
 def view_module(plan: ModulePlan) -> ToolModule:
@@ -60,6 +63,9 @@ def view_module(plan: ModulePlan) -> ToolModule:
         aliases=aliases,
         functions=tuple(scope.functions),
         needs_validator="validator" in scope.used,
+        has_ambiguous_name=not _AMBIGUOUS_NAMES.isdisjoint(
+            type_names | viewer.attributes
+        ),
     )
 
 
@@ -68,6 +74,7 @@ class _Viewer:
         self.scope = scope
         self.checks = Checks(scope)
         self.reserved = reserved
+        self.attributes: set[str] = set()
 
     def use(self, *names: str) -> None:
         for name in names:
@@ -75,6 +82,7 @@ class _Viewer:
 
     def record(self, record: Record) -> Class:
         names = self.attribute_names(record)
+        self.attributes.update(names.values())
         attributes = [self.attribute(names[f.key], f) for f in record.fields]
         read_other: list[str] = []
         if record.others != NOTHING:
@@ -116,7 +124,9 @@ class _Viewer:
         wanted = {field.key: identifier(field.key, "field") for field in record.fields}
         kept = {k for k, name in wanted.items() if k == name and k not in self.reserved}
         rest = {key: name for key, name in wanted.items() if key not in kept}
-        renamed = Namespace(self.reserved | kept).claim_all(rest, lambda key: False)
+        renamed = Namespace(self.reserved | kept).claim_all(
+            rest, lambda key: key.isidentifier() and not key.startswith("__")
+        )
         return {key: renamed.get(key, key) for key in wanted}
 
     def attribute(self, name: str, field: Field) -> Attribute:
@@ -154,6 +164,8 @@ class _Viewer:
             if self.scope.mentioned & undefined:
                 # Unlike a bare string, this can still be joined with `|`.
                 written = f"{self.scope.use('Union')}[{literal(written)}]"
+            elif written == "None":  # which cannot be joined with another None
+                written = f"{self.scope.use('Literal')}[None]"
             undefined.remove(alias.name)
             lines.append(f"{alias.name}: {self.scope.use('TypeAlias')} = {written}")
             body = tuple(self.checks.body(alias.shape, alias.name))

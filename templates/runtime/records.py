@@ -129,8 +129,10 @@ class Record(_Replaceable):
         return data
 
     def __eq__(self, other: object) -> bool:
+        # Two defaults are not compared, since a recursive one has no end.
         return type(other) is type(self) and all(
-            getattr(self, name) == getattr(other, name) for name in self._fields
+            getattr(self, name) == getattr(other, name)
+            for name in self._fields.keys() & {*vars(self), *vars(other)}
         )
 
     def __repr__(self) -> str:

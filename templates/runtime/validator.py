@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from . import check, formats
-from .problems import JsonPath, Problems, shorten
+from .problems import JsonPath, Problems, Reader, shorten
 
 # By name, so that type-checking the package needs no stubs.
 _jsonschema: Any = importlib.import_module("jsonschema")
@@ -68,19 +68,26 @@ def is_valid(value: Any, schema: Any) -> bool:
 
 
 @functools.cache
-def _validator(schema: str) -> Any:
-    return _Validator(json.loads(schema))
+def _reader(text: str) -> Reader:
+    schema = json.loads(text)
+    validator = _Validator(schema)
+
+    def read(value: Any, at: JsonPath, problems: Problems) -> None:
+        keyword = (
+            "unevaluatedItems" if isinstance(value, list) else "unevaluatedProperties"
+        )
+        # What is not JSON is reported by the reader of the value.
+        if keyword in schema and problems.passes(check.anything, value, at):
+            find = validator.VALIDATORS[keyword]
+            for error in _errors(find(validator, schema[keyword], value, schema)):
+                problems.note(
+                    at, f"must have nothing else: {shorten(error.message, 300)}"
+                )
+
+    return read
 
 
 def unevaluated(value: Any, at: JsonPath, problems: Problems, schema: str) -> None:
     """Check these keywords alone. The compiled checks report everything else."""
-    if not isinstance(value, dict | list):
-        return
-    if not problems.passes(check.anything, value, at):
-        return  # not JSON, which the reader of the value reports
-    validator = _validator(schema)
-    keyword = "unevaluatedItems" if isinstance(value, list) else "unevaluatedProperties"
-    rest = validator.schema.get(keyword, True)
-    find = validator.VALIDATORS[keyword]
-    for error in _errors(find(validator, rest, value, validator.schema)):
-        problems.note(at, f"must have nothing else: {shorten(error.message, 300)}")
+    if isinstance(value, dict | list):
+        problems.include(_reader(schema), value, at)

@@ -1,0 +1,24 @@
+"""Generated code passes the tools that its users run on their own."""
+
+import dataclasses
+import sys
+
+import pytest
+
+from .laws import hints_of
+from .linters import LINTERS
+
+
+def test_annotations_resolve(subjects):
+    packages = tuple({f"{each.package.__name__}.tools." for each in subjects})
+    modules = [m for name, m in sys.modules.items() if name.startswith(packages)]
+    found = (value for module in modules for value in vars(module).values())
+    classes = list(filter(dataclasses.is_dataclass, found))
+    assert len(classes) > len(subjects)
+    for each in classes:
+        assert hints_of(each).keys() >= {f.name for f in dataclasses.fields(each)}
+
+
+@pytest.mark.parametrize("linter", LINTERS)
+def test_a_linter_finds_nothing(subjects, linter, tmp_path):
+    assert linter([each.package for each in subjects], tmp_path) == ""
