@@ -29,7 +29,7 @@ class Reading:
 
     def __init__(self, stop: str | None, outcome: Outcome, usage: Usage) -> None:
         self.stop = stop
-        self.outcome = outcome  # "done" also when there are calls
+        self.outcome: Outcome = outcome  # "done" also when there are calls
         self.usage = usage
         self.capped_tokens = usage["output_tokens"]  # those that count against the cap
         self.detail: str | None = None  # why the turn was refused, or failed

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .errors import ProviderError, ReplyError
@@ -61,13 +61,13 @@ class BaseStream:
     """A provider's subclass has `take` and `assemble`, and calls the methods below."""
 
     provider: ClassVar[Provider]
-    framing: ClassVar[Callable[[], Framing]] = ServerSentEvents
+    framing: ClassVar[type[Framing]] = ServerSentEvents
 
     def __init__(self, context: Context | None = None) -> None:
         self.context = context or self.provider.context
         self.is_complete = False
         self.error: ProviderError | None = None  # raised by `finish`
-        self._frames = type(self).framing()
+        self._frames = self.framing()
         self._size = 0
         self._events: list[Event] = []
         self._open_calls: dict[Hashable, int] = {}
