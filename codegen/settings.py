@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+PROJECT_FILE = "pyproject.toml"
+USUAL_SPECS = Path("specs")
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -24,23 +27,25 @@ class BadSettings(Exception):
 
 _PATHS = ("specs", "out", "templates")
 _SINGLE = ("out", "templates")
+_OPTION_SPELLINGS = {"provider": "providers"}
 
 
 def find_project() -> Path | None:
     """The nearest pyproject.toml, from the working directory up."""
     here = Path.cwd()
-    found = (folder / "pyproject.toml" for folder in (here, *here.parents))
+    found = (folder / PROJECT_FILE for folder in (here, *here.parents))
     return next((Path(os.path.relpath(path)) for path in found if path.is_file()), None)
 
 
 def load_settings(**options: Any) -> Settings:
     """An option that is given replaces the project's setting."""
     project = find_project()
-    stored = _read(project) if project else {}
+    stored = read_settings(project) if project else {}
     return Settings(**{**stored, **{k: v for k, v in options.items() if v}})
 
 
-def _read(project: Path) -> dict[str, Any]:
+def read_settings(project: Path) -> dict[str, Any]:
+    """The fields of `Settings` that a project file sets."""
     try:
         document = tomllib.loads(project.read_text(encoding="utf-8-sig"))
         table = dict(document.get("tool", {}).get("codegen", {}))
@@ -49,9 +54,7 @@ def _read(project: Path) -> dict[str, Any]:
     known = [field.name for field in dataclasses.fields(Settings)]
     settings: dict[str, Any] = {}
     for written, value in table.items():
-        key = (
-            "providers" if written == "provider" else written
-        )  # as the option is spelt
+        key = _OPTION_SPELLINGS.get(written, written)
         where = f"{project}: [tool.codegen] {written}"
         if key not in known:
             raise BadSettings(f"{where} is no setting; there are {', '.join(known)}")
@@ -60,6 +63,8 @@ def _read(project: Path) -> dict[str, Any]:
             wanted = "text" if key in _SINGLE else "a list of text"
             raise BadSettings(f"{where} must be {wanted}")
         if key in _PATHS:
+            if not all(each and "\0" not in each for each in values):
+                raise BadSettings(f"{where} must name a path")
             values = [project.parent / each for each in values]
         settings[key] = values[0] if key in _SINGLE else tuple(values)
     return settings

@@ -6,7 +6,14 @@ import click
 
 from .. import __version__
 
-_MODULES = {"build": "build", "explain": "explain", "eval": "evaluate"}
+_MODULES = {
+    "init": "init",
+    "import": "import_",
+    "build": "build",
+    "explain": "explain",
+    "diff": "diff",
+    "eval": "evaluate",
+}
 
 
 class _LazyGroup(click.Group):
@@ -30,5 +37,8 @@ def main() -> None:
     """Compile tool JSON Schemas into typed request builders and reply parsers.
 
     Start with `codegen init`, edit specs/, run `codegen build`, and import the result.
+    Before a commit, `codegen diff` says what your edits break, and `codegen build
+    --check` whether the package is up to date.
+
     Exit status: 0 for success, 1 for findings, 2 for wrong usage.
     """

@@ -16,6 +16,7 @@ from ..output.write import apply
 from ..settings import Settings
 from .options import format_option, settings_from, settings_options, specs_argument
 from .terminal import annotate, as_json, count, progress_bar, reporting, say, say_json
+from .watch import keep_running
 
 _LONG_BUILD = 60  # jobs
 _MAX_DIFF_LINES = 60
@@ -42,15 +43,22 @@ _FINDINGS = {
 @click.option(
     "--check", is_flag=True, help="Write nothing; show drift and exit 1 on any."
 )
+@click.option(
+    "--watch", is_flag=True, help="Do it again whenever an input changes, until Ctrl-C."
+)
 @format_option
-def command(check: bool, style: str, **options: Any) -> None:
+def command(check: bool, watch: bool, style: str, **options: Any) -> None:
     """Compile SPECS into a Python package.
 
     SPECS are JSON or YAML files, or folders of them. Each holds one tool or several, as
     {"name", "description", "parameters"} or in a provider's or MCP's own form. Defaults
-    for SPECS and the options may stand under [tool.codegen] in pyproject.toml.
+    for SPECS and the options may stand under [tool.codegen] in pyproject.toml; failing
+    that, SPECS is the folder specs.
     """
     settings = settings_from(**options)
+    if watch:
+        keep_running(lambda current: run(current, check, style), options, style)
+        return
     with reporting(style):
         is_clean = run(settings, check, style)
     sys.exit(0 if is_clean else 1)
@@ -93,12 +101,9 @@ def _show_drift(
             say("  It {}. {}".format(*_FINDINGS["stray"]))
         elif difference.kind == "changed":
             lines = difference.diff().splitlines()
-            more = len(lines) - _MAX_DIFF_LINES
-            say(
-                "\n".join(
-                    lines[:_MAX_DIFF_LINES] + [f"... {more} more lines"] * (more > 0)
-                )
-            )
+            say("\n".join(lines[:_MAX_DIFF_LINES]))
+            if rest := lines[_MAX_DIFF_LINES:]:
+                say(f"... {count(len(rest), 'more line')}")
     if differences:
         say(
             f"{out} is out of date: {count(len(differences), 'file')}. Run codegen build."

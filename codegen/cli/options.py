@@ -1,15 +1,21 @@
 """The options that several commands share."""
 
+import dataclasses
+import importlib.util
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from ..settings import BadSettings, Settings, load_settings
+from ..settings import USUAL_SPECS, BadSettings, Settings, load_settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+NO_SPECS = (
+    "There are no specs here. Name their files or folders, set specs under "
+    "[tool.codegen], or start with codegen init."
+)
 specs_argument = click.argument(
     "specs", nargs=-1, type=click.Path(exists=True, path_type=Path)
 )
@@ -61,10 +67,19 @@ def settings_from(*, needs_specs: bool = True, **options: Any) -> Settings:
         settings = load_settings(**options)
     except BadSettings as error:
         raise click.UsageError(str(error)) from None
+    if not settings.specs and USUAL_SPECS.is_dir():
+        settings = dataclasses.replace(settings, specs=(USUAL_SPECS,))
     if needs_specs and not settings.specs:
-        raise click.UsageError(
-            "Name the spec files or folders, or set specs under [tool.codegen]."
-        )
+        raise click.UsageError(NO_SPECS)
     if settings.templates and not settings.templates.is_dir():
         raise click.UsageError(f"The templates folder {settings.templates} is missing.")
     return settings
+
+
+def require_extra(extra: str, module: str) -> None:
+    """A usage error unless the optional dependency is installed."""
+    if importlib.util.find_spec(module) is None:
+        raise click.UsageError(
+            f"This needs the {module} package, from codegen's extra {extra!r}. Run "
+            f'pip install "PATH[{extra}]", where PATH is your checkout or wheel of codegen.'
+        )

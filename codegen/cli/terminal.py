@@ -21,7 +21,7 @@ _USAGE_RULES = frozenset({"unknown-provider", "no-strict-mode"})
 
 def printable(text: str) -> str:
     text = _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
-    return _RUNNER_COMMAND.sub(r"\1\\:", text)
+    return _RUNNER_COMMAND.sub(r"\1\\:", text).replace("##[", "#\\#[")
 
 
 def say(text: str, *, err: bool = False) -> None:

@@ -7,6 +7,7 @@ each self-contained.
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..diagnostics import Diagnostic, Failure, Place
 from ..spec import ToolSpec
@@ -17,11 +18,25 @@ from .forms import Entry
 from .library import File, Library
 from .spelling import suggest
 
-__all__ = ["load_specs", "spec_files"]
+__all__ = ["Survey", "load_specs", "spec_files", "survey"]
+
+
+class Survey(NamedTuple):
+    specs: list[ToolSpec]  # by name
+    faults: list[Diagnostic]
+    referred: set[Path]  # the files that references name, whether or not they exist
 
 
 def load_specs(paths: Sequence[Path], exclude: Collection[str] = ()) -> list[ToolSpec]:
     """The tools in files and folders, by name. Raises `Failure` with every fault."""
+    specs, faults, _ = survey(paths, exclude)
+    if faults:
+        raise Failure(faults)
+    return specs
+
+
+def survey(paths: Sequence[Path], exclude: Collection[str] = ()) -> Survey:
+    """All that can be read, for the commands that go on in spite of a fault."""
     source_of = sources(paths)
     library = Library(list(source_of))
     specs: list[ToolSpec] = []
@@ -54,9 +69,7 @@ def load_specs(paths: Sequence[Path], exclude: Collection[str] = ()) -> list[Too
         message = "every tool is excluded" if names else "no tools were found"
         remedy = "Name a JSON or YAML file with a tool in it, or a folder of them."
         faults.append(Diagnostic(everywhere, "no-tools", message, remedy))
-    if faults:
-        raise Failure(faults)
-    return sorted(specs, key=lambda spec: spec.name)
+    return Survey(sorted(specs, key=lambda spec: spec.name), faults, library.referred)
 
 
 def _tools(library: Library) -> Iterator[tuple[File, list[Entry]]]:

@@ -38,6 +38,7 @@ class Library:
     def __init__(self, paths: list[Path]) -> None:
         self._files: dict[str, File] = {}
         self._metaschemas: dict[str, Tree] = {}
+        self.referred: set[Path] = set()
         self.listed = [self._open(path) for path in paths]
 
     def resolve(self, origin: Location, reference: str) -> Location:
@@ -118,7 +119,7 @@ class Library:
             metaschema = Tree(document, "", document.path.stem)
             return Location(self._metaschemas.setdefault(uri, metaschema), "")
         here = tree.document.path
-        if path := _local_file(uri, here):
+        if path := self._local_file(uri, here):
             return self._open(path)
         if owners := self._ids.get(uri):
             if len(owners) > 1:
@@ -128,7 +129,7 @@ class Library:
             return owners[0]
         # Schemas are often published under an $id and kept side by side on disk.
         beside = join(here.absolute().as_uri(), address)
-        if path := _local_file(beside, here):
+        if path := self._local_file(beside, here):
             return self._open(path)
         if beside.startswith("file:"):
             remedy = f"Write the path from the folder of {here.name}, with / in it."
@@ -139,6 +140,18 @@ class Library:
             "Save that schema among the specs, and refer to it by its path or $id.",
         )
 
+    def _local_file(self, uri: str, referrer: Path) -> Path | None:
+        """The file that a URI names, spelled from where the user spelled `referrer`."""
+        if not uri.startswith("file:///") or uri.startswith("file:////"):
+            return None  # a host would mean the network
+        from urllib.request import url2pathname  # slow to import
+
+        path = url2pathname(urlsplit(uri).path)
+        self.referred.add(Path(path))
+        if not os.path.isfile(path):
+            return None
+        return Path(path if referrer.is_absolute() else os.path.relpath(path))
+
     @cached_property
     def _ids(self) -> dict[str, list[Location]]:
         owners: dict[str, list[Location]] = {}
@@ -147,18 +160,6 @@ class Library:
                 for uri, resource in tree.index.by_id.items():
                     owners.setdefault(uri, []).append(Location(tree, resource.pointer))
         return owners
-
-
-def _local_file(uri: str, referrer: Path) -> Path | None:
-    """The file that a URI names, spelled from where the user spelled `referrer`."""
-    if not uri.startswith("file:///") or uri.startswith("file:////"):
-        return None  # a host would mean the network
-    from urllib.request import url2pathname  # slow to import
-
-    path = url2pathname(urlsplit(uri).path)
-    if not os.path.isfile(path):
-        return None
-    return Path(path if referrer.is_absolute() else os.path.relpath(path))
 
 
 def _descend(start: Location, fragment: str, reference: str) -> Location:

@@ -5,11 +5,13 @@ so the cache can make a build faster but never change its result.
 """
 
 import contextlib
+import functools
 import hashlib
 import importlib.metadata
 import json
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -43,10 +45,8 @@ class Cache:
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             self._path.write_bytes(b"\n".join([self._stamp, _digest(body), body]))
-            newest_first = sorted(self._folder.glob("*.json"), key=os.path.getmtime)[
-                ::-1
-            ]
-            for old in newest_first[_KEPT_FILES:]:
+            by_age = sorted(self._folder.glob("*.json"), key=os.path.getmtime)
+            for old in by_age[:-_KEPT_FILES]:
                 old.unlink()
 
 
@@ -56,16 +56,28 @@ def _digest(data: bytes) -> bytes:
 
 def _stamp(settings: Settings) -> bytes:
     """Stands for all that a product depends on, other than its own job."""
+    chosen = repr([settings.providers, settings.strict]).encode()
+    folders = filter(None, (TEMPLATES, settings.templates))
+    return _digest(b"\0".join([_generator(), chosen, *map(_contents, folders)]))
+
+
+@functools.cache
+def _generator() -> bytes:
+    """Taken once, since a process goes on running the code that it has loaded."""
     versions = [importlib.metadata.version(name) for name in _LIBRARIES]
-    inputs = [
-        repr([sys.version, versions, settings.providers, settings.strict]).encode()
-    ]
-    for folder in filter(None, (PACKAGE, TEMPLATES, settings.templates)):
-        for parent, folders, files in os.walk(folder, followlinks=True):
-            folders[:] = sorted(
-                f for f in folders if f != "__pycache__" and f[0] != "."
-            )
-            for path in (Path(parent, name) for name in sorted(files)):
-                with contextlib.suppress(OSError):
-                    inputs += [os.fsencode(path), _digest(path.read_bytes())]
-    return _digest(b"\0".join(inputs))
+    return repr([sys.version, versions]).encode() + _contents(PACKAGE)
+
+
+def _contents(folder: Path) -> bytes:
+    parts = []
+    for path in files_under(folder):
+        with contextlib.suppress(OSError):
+            parts += [os.fsencode(path), _digest(path.read_bytes())]
+    return b"\0".join(parts)
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """In order, without hidden folders and bytecode."""
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = sorted(f for f in folders if f != "__pycache__" and f[0] != ".")
+        yield from (Path(parent, name) for name in sorted(files))

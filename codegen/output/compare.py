@@ -1,6 +1,8 @@
 """How an output folder differs from a build."""
 
 import difflib
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,8 +10,6 @@ from typing import Literal
 from ..compiler import HEADER, Build
 from ..diagnostics import Diagnostic, Failure, Place
 from . import manifest
-
-_FOLDERS = ("", "tools/", "providers/", "declarations/", "runtime/", "runtime/client/")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def compare(build: Build, out: Path) -> list[Difference]:
     wanted = {**build.files, manifest.NAME: manifest.manifest_text(build.files)}
     differences, foreign = [], []
     for path, new in wanted.items():
-        old = _read(out / path)
+        old = read_written(out / path)
         if old is None:
             differences.append(Difference(path, "missing", new=new))
         elif old != new:
@@ -52,14 +52,8 @@ def compare(build: Build, out: Path) -> list[Difference]:
             Diagnostic(Place(str(out / p)), "foreign-file", message, remedy)
             for p in foreign
         )
-    # Found by looking, so that no entry of a manifest can lead out of the folder.
-    present = (
-        folder + file.name
-        for folder in _FOLDERS
-        for file in (out / folder).glob("*.py")
-    )
-    for path in sorted(set(present) - wanted.keys()):
-        old = _read(out / path) or ""
+    for path in sorted(_modules_in(out, [*wanted, *(listed or ())]) - wanted.keys()):
+        old = read_written(out / path) or ""
         if old.startswith(HEADER):
             is_ours = listed is None or path in listed
             differences.append(
@@ -68,7 +62,18 @@ def compare(build: Build, out: Path) -> list[Difference]:
     return differences
 
 
-def _read(path: Path) -> str | None:
+def _modules_in(out: Path, paths: Iterable[str]) -> set[str]:
+    """Those beside `paths`. Found by looking, so no manifest can lead out of `out`."""
+    folders = {path.rpartition("/")[0] for path in paths}
+    found: set[str] = set()
+    for parent, inner, names in os.walk(out):
+        here = Path(parent).relative_to(out)
+        inner[:] = [name for name in inner if (here / name).as_posix() in folders]
+        found.update((here / name).as_posix() for name in names if name.endswith(".py"))
+    return found
+
+
+def read_written(path: Path) -> str | None:
     """With line ends as generated, whatever a checkout made of them."""
     try:
         return path.read_text(encoding="utf-8-sig", errors="replace")

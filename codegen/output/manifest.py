@@ -19,7 +19,7 @@ def read_manifest(out: Path) -> set[str] | None:
     try:
         manifest = json.loads((out / NAME).read_bytes())
         if manifest["format"] <= FORMAT:
-            return set(manifest["files"])
+            return set(map(str, manifest["files"]))
     except (FileNotFoundError, KeyError, TypeError, ValueError):
         return None
     message = "it was written by a newer codegen"

@@ -9,7 +9,6 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import manifest
 from .compare import Difference
 
 _STAGING_PREFIX = ".codegen-staging-"
@@ -35,9 +34,8 @@ def apply(differences: Sequence[Difference], out: Path) -> None:
 
 def _order(step: Difference) -> tuple[bool, int]:
     """Even after a kill, whatever a file in place imports is there."""
-    return step.path == manifest.NAME, ["missing", "changed", "leftover"].index(
-        step.kind
-    )
+    is_manifest = step.path.startswith(".")
+    return is_manifest, ["missing", "changed", "leftover"].index(step.kind)
 
 
 def _swap(staged: dict[Difference, Path], out: Path) -> None:

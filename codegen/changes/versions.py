@@ -1,0 +1,127 @@
+"""One side of a comparison: specs on disk, or in a git revision."""
+
+import dataclasses
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..diagnostics import Failure, Place
+from ..load import survey
+from ..load.files import SUFFIXES
+from ..spec import ToolSpec
+
+# A version from before a tool was added, or before any was, is no fault.
+_TOLERATED = ("no-tools", "unknown-exclude")
+_SYMLINK_MODE = "120000"
+
+
+class BadVersion(Exception):
+    pass
+
+
+class Version(NamedTuple):
+    revision: str  # empty for the files on disk
+    paths: Sequence[Path]  # none if a revision was named alone
+
+
+def parse_version(text: str) -> Version:
+    """A path if there is one, or else `REVISION` or `REVISION:PATH` as git reads them."""
+    if os.path.exists(text):
+        return Version("", [Path(text)])
+    revision, colon, path = text.partition(":")
+    try:
+        root = _repository_root()
+        _git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+        if colon:
+            _git("rev-parse", "--verify", "--end-of-options", text)
+    except BadVersion as error:
+        raise BadVersion(
+            f"{text} is no file, folder or git revision ({error})."
+        ) from None
+    if not colon:
+        return Version(revision, [])
+    is_from_here = path.partition("/")[0] in (".", "..")
+    return Version(
+        revision, [Path(path if is_from_here else os.path.relpath(root / path))]
+    )
+
+
+def load_version(version: Version, exclude: Collection[str]) -> list[ToolSpec]:
+    """Raises Failure for faults in the specs."""
+    if not version.revision:
+        return _load(version.paths, exclude, lambda place: place)
+    root = _repository_root()
+    inside = [Path(os.path.relpath(path.resolve(), root)) for path in version.paths]
+    if outside := [path for path in inside if ".." in path.parts]:
+        raise BadVersion(f"{outside[0]} lies outside the git repository {root}.")
+    with tempfile.TemporaryDirectory() as scratch:
+        tree = Path(scratch, "tree")
+        _export(version.revision, root, tree, {path.as_posix() for path in inside})
+
+        def in_revision(place: Place) -> Place:
+            file = Path(os.path.relpath(place.file, tree)).as_posix()
+            return dataclasses.replace(place, file=f"{version.revision}:{file}")
+
+        present = [tree / path for path in inside if (tree / path).exists()]
+        return _load(present, exclude, in_revision)
+
+
+def _load(
+    paths: Sequence[Path], exclude: Collection[str], shown: Callable[[Place], Place]
+) -> list[ToolSpec]:
+    specs, faults, _ = survey(paths, exclude)
+    if faults := [fault for fault in faults if fault.rule not in _TOLERATED]:
+        raise Failure(dataclasses.replace(f, place=shown(f.place)) for f in faults)
+
+    def relocated(spec: ToolSpec) -> ToolSpec:
+        return dataclasses.replace(spec, locate=lambda at: shown(spec.locate(at)))
+
+    return list(map(relocated, specs))
+
+
+def _export(revision: str, root: Path, tree: Path, named: set[str]) -> None:
+    """Write out all that a `$ref` may name, through an index of our own."""
+    index = {"GIT_INDEX_FILE": str(tree.with_name("index"))}
+    git = ("-C", str(root), "-c", "core.splitIndex=false")
+    _git(*git, "read-tree", "--end-of-options", revision, env=index)
+    entries = _git(*git, "ls-files", "--stage", "-z", env=index).split("\0")
+    wanted = [
+        path
+        for details, _, path in (entry.partition("\t") for entry in entries)
+        if path.lower().endswith(SUFFIXES)
+        or path in named
+        or details.startswith(_SYMLINK_MODE)
+    ]
+    prefix = f"--prefix={tree.as_posix()}/"
+    _git(
+        *git,
+        "checkout-index",
+        prefix,
+        "-z",
+        "--stdin",
+        env=index,
+        feed="\0".join(wanted),
+    )
+
+
+def _repository_root() -> Path:
+    return Path(_git("rev-parse", "--show-toplevel").removesuffix("\n"))
+
+
+def _git(*words: str, env: dict[str, str] | None = None, feed: str = "") -> str:
+    try:
+        done = subprocess.run(
+            ["git", *words],
+            input=os.fsencode(feed),
+            capture_output=True,
+            env={**os.environ, **(env or {})},
+        )
+    except OSError as error:
+        raise BadVersion(f"git cannot be run: {error.strerror}") from None
+    if done.returncode:
+        reason = os.fsdecode(done.stderr).strip().partition("\n")[0]
+        raise BadVersion(f"git: {reason.removeprefix('fatal: ')}")
+    return os.fsdecode(done.stdout)

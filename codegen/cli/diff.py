@@ -1,0 +1,124 @@
+"""`codegen diff`."""
+
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from ..changes import compare_specs
+from ..changes.rules import GROUP_OF, Change, Group
+from ..changes.versions import BadVersion, Version, load_version, parse_version
+from ..load.spelling import suggest
+from ..profiles import load_profiles
+from ..settings import Settings
+from ..workers import RECURSION_LIMIT
+from .options import NO_SPECS, format_option, settings_from, settings_options
+from .terminal import annotate, as_json, count, reporting, say, say_json
+
+_HEADINGS: dict[Group, str] = {
+    "handlers": "Breaks handler code",
+    "stored-calls": "Breaks stored calls",
+    "providers": "Breaks providers",
+    "compatible": "Not breaking",
+}
+
+
+@click.command("diff")
+@click.argument("old", default="HEAD")
+@click.argument("new", required=False)
+@settings_options
+@click.option(
+    "--ignore",
+    metavar="RULE",
+    multiple=True,
+    help="Leave out this rule's findings; may be repeated.",
+)
+@format_option
+def command(
+    old: str, new: str | None, ignore: tuple[str, ...], style: str, **options: Any
+) -> None:
+    """Say what a change of specs breaks.
+
+    OLD and NEW are folders, files or git revisions. OLD defaults to HEAD, and NEW to
+    the specs as they are on disk:
+
+    \b
+      codegen diff                  your edits since the last commit
+      codegen diff main             since a branch, a tag or HEAD~1
+      codegen diff main:specs       the same, naming the folder
+      codegen diff v1 v2            between two revisions
+      codegen diff old/ new/        between two folders
+
+    Findings are grouped by who breaks: handler code, stored calls or providers. What
+    cannot be classified counts as breaking. Exits 1 if anything breaks.
+    """
+    for rule in sorted(set(ignore) - GROUP_OF.keys()):
+        hint = suggest(rule, GROUP_OF, "Each finding ends with its rule in brackets.")
+        raise click.UsageError(f"There is no rule {rule!r}. {hint}")
+    settings = settings_from(needs_specs=False, **options)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
+    with reporting(style):
+        try:
+            before, after = (
+                load_version(v, settings.exclude) for v in _versions(old, new, settings)
+            )
+        except BadVersion as error:
+            raise click.UsageError(str(error)) from None
+        if not before and not after:
+            raise click.UsageError("Neither version has any tools.")
+        found = compare_specs(before, after, load_profiles(settings))
+        changes = [change for change in found if change.diagnostic.rule not in ignore]
+        _show(changes, len(found) - len(changes), style)
+    sys.exit(1 if any(change.is_breaking for change in changes) else 0)
+
+
+def _versions(old: str, new: str | None, settings: Settings) -> list[Version]:
+    """A revision that is named alone takes its paths from the other side."""
+    try:
+        first = parse_version(old)
+    except BadVersion as error:
+        raise BadVersion(
+            f"{error} Name a commit, or a copy of the old specs."
+        ) from None
+    second = (
+        parse_version(new)
+        if new
+        else Version("", first.paths if first.revision else [])
+    )
+    shared = second.paths or (first.paths if second.revision else []) or settings.specs
+    if not shared:
+        raise click.UsageError(NO_SPECS)
+    return [each._replace(paths=each.paths or shared) for each in (first, second)]
+
+
+def _show(changes: Sequence[Change], ignored: int, style: str) -> None:
+    breaking = sum(change.is_breaking for change in changes)
+    if style == "json":
+        findings = [
+            {
+                **as_json(c.diagnostic),
+                "tool": c.tool,
+                "group": c.group,
+                "breaking": c.is_breaking,
+            }
+            for c in changes
+        ]
+        say_json({"ok": not breaking, "findings": findings})
+        return
+    for group, heading in _HEADINGS.items():
+        members = [change for change in changes if change.group == group]
+        if members:
+            say(f"{heading}:")
+        for change in members:
+            if style == "github":
+                annotate(change.diagnostic, "error" if change.is_breaking else "notice")
+            else:
+                say(textwrap.indent(str(change.diagnostic), "  "))
+    summary = (
+        f"{count(breaking, 'breaking change')}, {len(changes) - breaking:,} compatible"
+    )
+    if ignored:
+        summary += f", {ignored:,} ignored"
+    say(f"{summary}." if changes or ignored else "No changes.")

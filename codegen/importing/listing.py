@@ -1,0 +1,156 @@
+"""Asks an MCP server for all its tools, through the official SDK."""
+
+import contextlib
+import logging
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, TextIO
+
+import anyio
+import httpx2
+import pydantic
+from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp.client.streamable_http import streamable_http_client
+
+from ..diagnostics import Failure
+from .server import Server
+
+MAX_PAGES = 5_000
+MAX_TOOLS = 100_000
+_SHOWN_LOG_LINES = 10
+_SERVER_AT_FAULT = "Nothing was written. Report this to the server's author."
+
+
+def list_tools(server: Server, timeout: float) -> tuple[str, list[dict[str, Any]]]:
+    """The server's own name, and its tools as canonical specs. Raises Failure."""
+    with (
+        tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log,
+        _without_logging(),
+    ):
+        visit = _Visit(server, timeout, log)
+        try:
+            return anyio.run(visit.run)
+        except Exception as error:  # the SDK's, its transports' and ours, in groups
+            raise visit.explain(error) from None
+
+
+@contextlib.contextmanager
+def _without_logging() -> Iterator[None]:
+    """The SDK logs tracebacks, which can hold keys."""
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+class _Visit:
+    def __init__(self, server: Server, timeout: float, log: TextIO) -> None:
+        self.server = server
+        self.timeout = timeout
+        self.log = log  # a command's stderr
+        self.status = 0  # of the last answer to a POST
+
+    async def run(self) -> tuple[str, list[dict[str, Any]]]:
+        with anyio.fail_after(self.timeout):
+            async with self._connect() as client:
+                tools = await self._all_pages(client)
+                return client.server_info.name if client.server_info else "", tools
+
+    @contextlib.asynccontextmanager
+    async def _connect(self) -> AsyncIterator[Client]:
+        server = self.server
+        async with contextlib.AsyncExitStack() as stack:
+            if server.url:
+                http = httpx2.AsyncClient(
+                    headers=server.headers,
+                    timeout=None,
+                    event_hooks={"response": [self._note_status]},
+                )
+                await stack.enter_async_context(http)
+                transport = streamable_http_client(server.url, http_client=http)
+            else:
+                program, *words = server.command
+                start = StdioServerParameters(
+                    command=program, args=words, env=server.env
+                )
+                transport = stdio_client(start, self.log)
+            yield await stack.enter_async_context(Client(transport))
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self.status = response.status_code
+
+    async def _all_pages(self, client: Client) -> list[dict[str, Any]]:
+        tools: dict[str, dict[str, Any]] = {}
+        cursors: set[str | None] = set()
+        cursor = None
+        while (
+            cursor not in cursors
+            and len(cursors) < MAX_PAGES
+            and len(tools) < MAX_TOOLS
+        ):
+            cursors.add(cursor)
+            # The SDK's own list_tools leaves out tools that it could not call.
+            page = await client.session.send_request(
+                types.ListToolsRequest(
+                    params=types.PaginatedRequestParams(cursor=cursor)
+                ),
+                types.ListToolsResult,
+            )
+            for tool in page.tools:
+                spec = {
+                    "name": tool.name,
+                    "description": tool.description or "",
+                    "parameters": tool.input_schema,
+                }
+                if tools.setdefault(tool.name, spec) != spec:
+                    message = f"it lists two different tools named {tool.name!r}"
+                    raise self.server.failure("bad-listing", message, _SERVER_AT_FAULT)
+            cursor = page.next_cursor
+            # An empty cursor is a cursor, but some servers end their list with one.
+            if cursor is None or (not cursor and cursor in cursors):
+                return list(tools.values())
+        message = f"its list of tools has no end in sight after page {len(cursors):,}"
+        raise self.server.failure("endless-listing", message, _SERVER_AT_FAULT)
+
+    def explain(self, error: BaseException) -> Failure:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, Failure):
+            return error
+        fail = self.server.failure
+        if isinstance(error, TimeoutError):
+            message = f"it had not listed its tools after {self.timeout:g} s"
+            return fail(
+                "server-timeout", message, "Raise --timeout." + self._log_tail()
+            )
+        if isinstance(error, pydantic.ValidationError):
+            first = error.errors()[0]
+            where = "/".join(map(str, first["loc"]))
+            message = f"its answer breaks the protocol at /{where}: {first['msg']}"
+            return fail("bad-listing", message, _SERVER_AT_FAULT)
+        if self.status in (401, 403):
+            remedy = "Give it a key, as in --header 'Authorization: Bearer KEY'."
+            return fail("server-error", f"it answered HTTP {self.status}", remedy)
+        cause = str(error) or type(error).__name__
+        if self.server.url:
+            status = f" (HTTP {self.status})" if self.status >= 300 else ""
+            remedy = (
+                "Check that it runs, and that the URL is its Streamable HTTP endpoint."
+            )
+            return fail("server-error", f"it listed no tools: {cause}{status}", remedy)
+        if isinstance(error, OSError):
+            message = f"it cannot be started: {error.strerror}"
+            return fail("server-error", message, "Check the command and PATH.")
+        remedy = (
+            "Check that the command serves MCP over stdio, and has the --env it needs."
+        )
+        return fail(
+            "server-error", f"it listed no tools: {cause}", remedy + self._log_tail()
+        )
+
+    def _log_tail(self) -> str:
+        self.log.seek(0)
+        lines = self.log.read().splitlines()[-_SHOWN_LOG_LINES:]
+        return "\n  | ".join([" It said:", *lines]) if lines else ""
