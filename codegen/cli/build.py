@@ -56,10 +56,10 @@ def command(check: bool, watch: bool, style: str, **options: Any) -> None:
     that, SPECS is the folder specs.
     """
     settings = settings_from(**options)
-    if watch:
-        keep_running(lambda current: run(current, check, style), options, style)
-        return
     with reporting(style):
+        if watch:
+            keep_running(lambda current: run(current, check, style), options, style)
+            return
         is_clean = run(settings, check, style)
     sys.exit(0 if is_clean else 1)
 

@@ -17,6 +17,10 @@ from ..workers import RECURSION_LIMIT
 from .options import NO_SPECS, format_option, settings_from, settings_options
 from .terminal import annotate, as_json, count, reporting, say, say_json
 
+_NEEDS_OLD = (
+    "diff needs an earlier version: commit the specs to git before you edit them, or "
+    "copy their folder and name the copy as OLD."
+)
 _HEADINGS: dict[Group, str] = {
     "handlers": "Breaks handler code",
     "stored-calls": "Breaks stored calls",
@@ -79,9 +83,7 @@ def _versions(old: str, new: str | None, settings: Settings) -> list[Version]:
     try:
         first = parse_version(old)
     except BadVersion as error:
-        raise BadVersion(
-            f"{error} Name a commit, or a copy of the old specs."
-        ) from None
+        raise BadVersion(f"{error} {_NEEDS_OLD}") from None
     second = (
         parse_version(new)
         if new

@@ -1,10 +1,14 @@
 """Whenever `diff` calls stored calls safe, arguments that were valid still are."""
 
+import copy
+import dataclasses
 import random
 
 import pytest
 
+from codegen.changes import compare_specs
 from codegen.load import survey
+from codegen.schema.walk import walk
 
 from ..support import corpus
 from .mutation import normalised, random_schema, try_mutations
@@ -37,9 +41,27 @@ def test_random_schemas(tmp_path):
     )
 
 
-def test_corpus_schemas(tmp_path):
-    files = sorted(corpus("tools").glob("*.json"))
-    schemas = [spec.schema for file in files for spec in survey([file]).specs]
+@pytest.fixture(scope="module")
+def toolsets():
+    return [survey([file]).specs for file in sorted(corpus("tools").glob("*.json"))]
+
+
+def test_new_descriptions_break_no_corpus_tool(toolsets):
+    def reworded(spec):
+        schema = copy.deepcopy(spec.schema)
+        for _, node in walk(schema):
+            if "description" in node:
+                node["description"] += " Reworded."
+        return dataclasses.replace(spec, description="Reworded.", schema=schema)
+
+    for specs in toolsets:
+        changes = compare_specs(specs, list(map(reworded, specs)), [])
+        assert len(changes) >= len(specs)
+        assert [change for change in changes if change.is_breaking] == []
+
+
+def test_corpus_schemas(toolsets, tmp_path):
+    schemas = [spec.schema for specs in toolsets for spec in specs]
     assert_discerning(try_mutations(random.Random(2), schemas, tmp_path, 1, 20))
 
 
