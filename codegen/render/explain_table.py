@@ -88,7 +88,7 @@ def _rewrites(row: Sequence[Explanation]) -> Iterator[RenderableType]:
     found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for each in row:
         for pointer, _, change, reason, subject in each.rewrites:
-            place = field_path(pointer) + (f" ({subject})" if subject else "")
+            place = f"{subject} at {field_path(pointer)}".removeprefix(" at ")
             heading = f"{change[0].upper()}{change[1:]}, as {reason}:"
             found[heading][place].append(each.provider)
     if found:

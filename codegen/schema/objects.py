@@ -10,6 +10,7 @@ from .patterns import translate
 from .walk import Definitions, Schema, without, without_annotations
 
 UNIONS = ("anyOf", "oneOf")
+_MAX_FURTHER_UNIONS = 2
 
 
 class Property(NamedTuple):
@@ -88,7 +89,12 @@ def shaping_union(schema: dict[str, Any], definitions: Definitions) -> str | Non
     keyword = next((keyword for keyword in UNIONS if keyword in schema), None)
     if keyword is None or "items" in schema or members_of(schema) is not None:
         return None
-    if not UNEVALUATED.isdisjoint(schema):
+    # Each further union would multiply the number of shapes.
+    further = sum(
+        isinstance(member, dict) and not member.keys().isdisjoint(UNIONS)
+        for member in schema.get("allOf", ())
+    )
+    if further > _MAX_FURTHER_UNIONS or not UNEVALUATED.isdisjoint(schema):
         return None
     if "properties" in schema:
         branches = object_branches(schema[keyword], definitions)

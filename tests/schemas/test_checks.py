@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from codegen.diagnostics import Failure
+
 from .conftest import build_quickly
 from .laws import accepts
 from .shorthand import (
@@ -20,7 +22,7 @@ from .shorthand import (
     ref,
     tools,
 )
-from .wire import Offered, providers_of, runtime
+from .wire import QUESTION, Offered, providers_of, runtime
 
 ORDER = closed(
     {
@@ -172,6 +174,34 @@ def test_empty_arguments_are_an_empty_object(package, text):
     reply = Offered(package, "mistral", "anything").call(text)
     assert (reply.tool_calls[0].arguments, len(reply.notes)) == ({}, 1)
     assert rejection(package, text) == ("invalid", ["/count is required"])
+    results = {"role": "tool_results", "results": [{"id": "c1", "content": "ok"}]}
+    replay = package.providers.mistral.build_request(
+        "model", [*QUESTION, reply.message, results]
+    )
+    assert replay.body["messages"][1]["tool_calls"][0]["function"]["arguments"] == "{}"
+
+
+def test_empty_arguments_at_a_cut_are_truncated(package):
+    calls = [{"id": "c1", "function": {"name": "anything", "arguments": ""}}]
+    choice = {"message": {"tool_calls": calls}, "finish_reason": "length"}
+    with pytest.raises(package.ReplyError) as raised:
+        package.providers.mistral.parse_response({"choices": [choice]})
+    assert [call.kind for call in raised.value.reply.rejected] == ["truncated"]
+
+
+def test_a_streamed_call_with_no_fragments_is_an_empty_object(package):
+    block = {"type": "tool_use", "id": "c1", "name": "anything", "input": {}}
+    events = [
+        {"type": "message_start", "message": {"content": [], "usage": {}}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use"}},
+        {"type": "message_stop"},
+    ]
+    stream = package.providers.anthropic.Stream()
+    for event in events:
+        stream.feed(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+    assert stream.finish().tool_calls[0].arguments == {}
 
 
 @pytest.mark.parametrize(
@@ -247,3 +277,22 @@ def test_doubling_references_take_no_exponential_work(build, link):
     assert within(100_000, accepts, package, package.tools.Chain, wrong) == (
         link == "not"
     )
+
+
+def test_many_unions_on_one_object_are_not_multiplied_out(build):
+    pairs = [(f"a{number}", f"b{number}") for number in range(20)]
+    unions = [{"anyOf": [record({key: TEXT}, key) for key in pair]} for pair in pairs]
+    package = build(tools(form=record({"x": {"allOf": unions}})))
+    given = {second: "" for _, second in pairs}
+    assert package.tools.Form.from_dict({"x": given}).to_dict() == {"x": given}
+    [problem] = problems_of(package, "form", {"x": given | {"b19": 1}})
+    assert "/x/b19 must be a string" in problem
+
+
+def test_a_schema_that_multiplies_without_end_is_refused(build):
+    chain = {
+        f"D{n}": {"anyOf": [ref(f"D{n + 1}") | {"required": [f"{k}{n}"]} for k in "ab"]}
+        for n in range(30)
+    }
+    with pytest.raises(Failure, match="too-complex"):
+        build(tools(chain=defining(record({"a": ref("D0")}), **chain, D30=record({}))))

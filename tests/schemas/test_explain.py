@@ -31,7 +31,7 @@ seat.book (seats.json)
   rows[]  type, maximum                         told  enforced
 
   Moved to the description, as the provider does not take it:
-      all: rows (uniqueItems)
+      all: uniqueItems at rows
   Named "seat_book", and mapped back, as the provider refuses the name:
       openai_chat: (root)
 """

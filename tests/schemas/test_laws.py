@@ -2,12 +2,14 @@
 
 import collections
 import json
+import typing
 
 import pytest
 
 from ..support import corpus
 from . import laws
 from .provider_rules import faults
+from .samples import judge
 from .wire import OPTIONALLY_STRICT
 
 
@@ -47,3 +49,15 @@ def test_recorded_calls_get_the_right_verdict(corpus_subjects):
         subject = by_name[call["file"], call["tool"]]
         verdict = laws.accepts(subject.package, subject.tool, call["arguments"])
         assert verdict == call["valid"], call["id"]
+
+
+def test_a_real_argument_is_any_only_if_it_may_be_anything(corpus_subjects):
+    untyped = [
+        {**schema, "$defs": each.spec.schema.get("$defs", {})}
+        for each in corpus_subjects
+        for key, schema in each.spec.schema.get("properties", {}).items()
+        if laws.hints_of(each.tool).get(key) is typing.Any
+    ]
+    assert untyped
+    for schema in untyped:
+        assert all(map(judge(schema), [None, True, 0.5, "a", [1], {"a": 1}])), schema
