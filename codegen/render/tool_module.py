@@ -162,8 +162,10 @@ class _Viewer:
             self.scope.mentioned.clear()
             written = annotation(alias.shape, self.scope)
             if self.scope.mentioned & undefined:
-                # Unlike a bare string, this can still be joined with `|`.
-                written = f"{self.scope.use('Union')}[{literal(written)}]"
+                # Unlike a bare string, a Union can still be joined with `|`. Never adds
+                # nothing to it, but pyright wants two members.
+                self.use("Union", "Never")
+                written = f"Union[{literal(written)}, Never]"
             elif written == "None":  # which cannot be joined with another None
                 written = f"{self.scope.use('Literal')}[None]"
             undefined.remove(alias.name)

@@ -34,6 +34,11 @@ def with_mypy(packages, scratch):
     return _run("mypy", "--strict", "--cache-dir", cache, "joined", folder=scratch)
 
 
+def with_pyright(packages, scratch):
+    parts = [folder / "tools" for folder in _folders(packages)]
+    return _run("pyright", "--pythonpath", sys.executable, *parts, folder=scratch)
+
+
 def with_ruff(packages, scratch):
     parts = [f / part for f in _folders(packages) for part in ("tools", "declarations")]
     settings = [

@@ -12,7 +12,7 @@ from codegen.diagnostics import Failure
 
 from ..support import tool
 from .conftest import build_quickly
-from .linters import LINTERS
+from .linters import LINTERS, with_pyright
 from .provider_rules import faults
 from .random_schemas import HOSTILE_NAMES, HOSTILE_TEXT
 from .samples import FORMATTED
@@ -63,6 +63,8 @@ def package(tmp_path_factory):
     specs.append(
         tool("formats", record({name: TEXT | {"format": name} for name in FORMATTED}))
     )
+    nest = {"anyOf": [TEXT, array(ref("Nest"))]}
+    specs.append(tool("nest", defining(closed({"x": ref("Nest")}), Nest=nest)))
     for number, kind in enumerate(kinds):
         specs.append(tool(f"keys{number}", record(dict.fromkeys(HOSTILE_NAMES, kind))))
     for number, text in enumerate(HOSTILE_TEXT):
@@ -75,7 +77,7 @@ def package(tmp_path_factory):
     return build_quickly(tmp_path_factory.mktemp("names"), specs)
 
 
-@pytest.mark.parametrize("linter", LINTERS)
+@pytest.mark.parametrize("linter", [*LINTERS, with_pyright])
 def test_the_code_is_clean(package, linter, tmp_path):
     assert linter([package], tmp_path) == ""
 
