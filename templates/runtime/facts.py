@@ -49,5 +49,11 @@ class Facts:
     bad_call_codes: frozenset[str] = frozenset()
 
     @functools.cached_property
+    def cannot_precede(self) -> dict[str, set[str]]:
+        """`refused_orders`, by the second of each pair."""
+        kinds = "system", "user", "assistant", "results", "end"
+        return {k: {a for a, b in self.refused_orders if b == k} for k in kinds}
+
+    @functools.cached_property
     def canonical_names(self) -> dict[str, str]:
         return {each.name: name for name, each in self.declarations.items()}

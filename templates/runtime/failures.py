@@ -55,7 +55,7 @@ def provider_error(
 def error_codes(body: Any) -> set[str]:
     """Every code, type and status that an error's body gives."""
     values = (layer.get(key) for layer in _layers(body) for key in _CODE_KEYS)
-    return {str(value) for value in values if isinstance(value, str | int)}
+    return {str(value) for value in values if isinstance(value, (str, int))}
 
 
 def _layers(body: Any, depth: int = 6) -> Iterator[dict[str, Any]]:

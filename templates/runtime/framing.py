@@ -40,14 +40,14 @@ class JsonLines:
             chunk = chunk.removeprefix(b"\n")
         self._is_after_cr = chunk.endswith(b"\r")
         lines = chunk.splitlines()
+        is_large = len(chunk) + len(self._partial) > MAX_EVENT_BYTES
         tail = lines.pop() if lines and not chunk.endswith((b"\r", b"\n")) else b""
         if lines and self._partial:
             lines[0] = bytes(self._partial) + lines[0]
             self._partial.clear()
         self._partial += tail
-        check_size(len(self._partial))
-        if lines:
-            check_size(max(map(len, lines)))
+        if is_large:
+            check_size(max([len(self._partial), *map(len, lines)]))
         return lines
 
     def feed(self, chunk: bytes) -> list[bytes]:

@@ -13,7 +13,7 @@ from .facts import Facts
 from .messages import AssistantMessage, Image, Message, State
 from .replay import Prefix, weave
 from .rounds import Rounds
-from .turns import Assistant, Notes, System, Turn, User
+from .turns import Assistant, Content, Notes, Results, System, Turn, User
 
 _FILLER_ANSWER = "..."
 
@@ -31,6 +31,7 @@ class History:
         self._model = model
         self._tools = tools
         self._last = "start"
+        self._cannot_precede = facts.cannot_precede
         self._rounds = Rounds(facts, self.notes)
         self._held_back: list[tuple[str, Turn]] = []
         self._prefix: Prefix | None = None
@@ -42,13 +43,12 @@ class History:
             for notes.position, message in enumerate(messages):
                 if message["role"] == "assistant":
                     self._assistant(message)
+                elif message["role"] == "user":
+                    self._say("user", User(self._user_content(message["content"])))
                 elif message["role"] == "tool_results":
                     for result in message["results"]:
-                        rounds.answer(result)
-                        if not rounds.waiting:
-                            self._finish_round()
-                elif message["role"] == "user":
-                    self._user(message["content"])
+                        if finished := rounds.answer(result):
+                            self._finish_round(finished)
                 elif message["role"] == "system":
                     self._system(message["content"])
                 else:
@@ -81,13 +81,13 @@ class History:
         if self._last == "paused" and not (isinstance(turn, Assistant) and turn.parts):
             self._abandon_pause()
             self._last = "paused" if kind == "assistant" else "assistant"
-        if (self._last, kind) in self._facts.refused_orders:
+        if self._last in self._cannot_precede[kind]:
             self._bridge(kind)
         self.turns.append(turn)
         self._last = kind
 
     def _bridge(self, kind: str) -> None:
-        if (self._last, kind) in self._facts.refused_orders:
+        if self._last in self._cannot_precede[kind]:
             self.notes.add(
                 f"added a filler turn, as {kind} cannot follow {self._last} here"
             )
@@ -130,17 +130,18 @@ class History:
             self.notes.add("sent a later system message as the user's")
             self._say("user", User(f"[System] {text}"))
 
-    def _user(self, content: str | Sequence[str | Image]) -> None:
-        if not isinstance(content, str):
-            if not isinstance(content, list | tuple) or not all(
-                isinstance(p, str | Image) for p in content
-            ):
-                raise TypeError("content must be text, or a list of text and Images")
-            content = [p for p in content if isinstance(p, Image) or p.strip()] or ""
-        if isinstance(content, str) and (not content or content.isspace()):
-            self.notes.add("sent a placeholder for empty text")
-            content = "(empty)"
-        self._say("user", User(content))
+    def _user_content(self, content: Content) -> Content:
+        if isinstance(content, str):
+            if content and not content.isspace():
+                return content
+        elif not isinstance(content, (list, tuple)) or not all(
+            isinstance(part, (str, Image)) for part in content
+        ):
+            raise TypeError("content must be text, or a list of text and Images")
+        elif parts := [p for p in content if isinstance(p, Image) or p.strip()]:
+            return parts
+        self.notes.add("sent a placeholder for empty text")
+        return "(empty)"
 
     def _assistant(self, message: AssistantMessage) -> None:
         if self._rounds.waiting:
@@ -184,8 +185,8 @@ class History:
         self.notes.add(f"left out reasoning state, {reason}")
         return None
 
-    def _finish_round(self) -> None:
-        self._add("results", self._rounds.close())
+    def _finish_round(self, results: Results) -> None:
+        self._add("results", results)
         while self._rounds.moved_images:
             self._add("user", self._rounds.moved_images.pop(0))
         while self._held_back:

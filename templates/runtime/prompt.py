@@ -29,7 +29,7 @@ class Prompt:
         check_options(options)
         if not model or not isinstance(model, str):
             raise RequestError("the model's name is missing")
-        if not messages or isinstance(messages, str | dict):
+        if not messages or isinstance(messages, (str, dict)):
             raise RequestError("messages must be a list with at least one message")
         self.facts = facts
         self.endpoint = endpoint.name

@@ -154,7 +154,7 @@ class Provider:
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
         raw: Any = payload
-        if isinstance(payload, bytes | bytearray | str):
+        if isinstance(payload, (bytes, bytearray, str)):
             try:
                 raw = decode(payload if isinstance(payload, str) else payload.decode())
             except ValueError:
@@ -209,9 +209,11 @@ def _with_extra(body: JsonObject, extra: Mapping[str, Any]) -> JsonObject:
 
 
 def _encode(body: JsonObject) -> bytes:
-    plain = {key: value for key, value in body.items() if type(value) is not bytes}
-    pieces = [to_bytes(encode(plain)[:-1])]
+    plain: JsonObject = {}
+    ready: list[bytes] = []
     for key, value in body.items():
-        if key not in plain:
-            pieces += [b',"', key.encode(), b'":', value]
-    return b"".join([*pieces, b"}"])
+        if type(value) is bytes:
+            ready += b',"', key.encode(), b'":', value
+        else:
+            plain[key] = value
+    return b"".join([to_bytes(encode(plain)[:-1]), *ready, b"}"])

@@ -52,7 +52,7 @@ class Reading:
         self, id: str | None, name: str, arguments: Any, wire: JsonObject | None = None
     ) -> None:
         """`arguments` is JSON text, or the value that the provider decoded."""
-        if not isinstance(name, str) or not isinstance(id, str | None):
+        if not isinstance(name, str) or not (id is None or isinstance(id, str)):
             raise TypeError("a call's name and id must be text")
         part = {"call": id}
         self.calls.append((part, name, arguments))
@@ -78,7 +78,7 @@ class Reading:
 
 def as_text(sent: Any) -> str:
     """Arguments as text, whether the provider sent text or a value."""
-    if isinstance(sent, str | None):
+    if isinstance(sent, str) or sent is None:
         return sent or ""
     try:
         return encode_exactly(sent)

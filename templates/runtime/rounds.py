@@ -28,39 +28,42 @@ class Rounds:
         self._notes = notes
         self._ids: set[str] = set()
         self._calls: list[Call] = []
-        self._results: dict[str, Result] = {}  # by the wire's id
+        self._results: list[Result] = []
 
     def open(
         self, calls: Sequence[ToolCall | RejectedCall], state: State | None
     ) -> list[Call]:
-        self._calls = [self._call(call, state) for call in calls]
+        self._calls, self._results = [], []
+        for call in calls:
+            self._calls.append(self._call(call, state))
         return self._calls
 
-    def answer(self, given: ToolResult) -> None:
-        calls = self.waiting.get(given["id"])
+    def answer(self, given: ToolResult) -> Results | None:
+        """The round's results, once this is the last of them."""
+        calls = self.waiting.pop(given["id"], None)
         if not calls:
             raise RequestError(
                 f"message {self._notes.position}: the result for {given['id']!r} "
                 "answers no waiting call. Remove it, or put it after the turn that "
                 "made the call."
             )
-        call = calls.pop(0)
-        if not calls:
-            del self.waiting[given["id"]]
+        if len(calls) > 1:  # a turn made by hand may repeat an id
+            self.waiting[given["id"]] = calls[1:]
         value, is_error = given["content"], bool(given.get("is_error"))
         images: Sequence[Image] = ()
-        if isinstance(value, Image | list | tuple):
-            value, images = self._take_images(value, call, is_error)
-        self._results[call.id] = Result(call, value, images, is_error)
+        if isinstance(value, (list, tuple, Image)):
+            value, images = self._take_images(value, calls[0], is_error)
+        self._results.append(Result(calls[0], value, images, is_error))
+        if self.waiting:
+            return None
+        return Results(self._in_order() if len(self._results) > 1 else self._results)
 
-    def close(self) -> Results:
-        results = list(self._results.values())
-        if len(results) > 1:
-            arrived, results = results, [self._results[call.id] for call in self._calls]
-            if arrived != results:
-                self._notes.add("put results in the order of their calls")
-        self._results = {}
-        return Results(results)
+    def _in_order(self) -> list[Result]:
+        by_id = {result.call.id: result for result in self._results}
+        ordered = [by_id[call.id] for call in self._calls]
+        if ordered != self._results:
+            self._notes.add("put results in the order of their calls")
+        return ordered
 
     def unanswered_error(self) -> RequestError:
         calls = ", ".join(f"{id!r} ({c[0].name})" for id, c in self.waiting.items())

@@ -116,9 +116,9 @@ def _types() -> dict[str, tuple[type, Callable[[str], Any]]]:
 
 def _pack(value: Any) -> Any:
     is_finite = isinstance(value, float) and math.isfinite(value)
-    if is_finite or isinstance(value, str | int) or value is None:
+    if is_finite or isinstance(value, (str, int)) or value is None:
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [_pack(item) for item in value]
     if isinstance(value, dict):
         packed = {key: _pack(each) for key, each in value.items()}

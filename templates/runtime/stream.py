@@ -77,7 +77,7 @@ class BaseStream:
 
     def feed(self, chunk: bytes) -> list[Event]:
         """The events that these bytes complete. After an error, there are no more."""
-        if not isinstance(chunk, bytes | bytearray):
+        if not isinstance(chunk, (bytes, bytearray)):
             raise TypeError("a stream is fed bytes")
         if self.error:
             return []

@@ -10,6 +10,7 @@ from .messages import Image
 from .problems import JsonObject
 
 NOTHING: JsonObject = {}
+Content: TypeAlias = str | Sequence[str | Image]
 
 
 class Call:
@@ -45,7 +46,7 @@ class Result:
 class User:
     __slots__ = ("content",)
 
-    def __init__(self, content: str | Sequence[str | Image]) -> None:
+    def __init__(self, content: Content) -> None:
         self.content = content
 
     @property
@@ -68,17 +69,18 @@ class Assistant:
     Each has `text`, or `call` (a position in `calls`), or neither, and `wire`.
     """
 
-    __slots__ = ("text", "calls", "parts", "is_edited", "is_paused")
+    calls: Sequence[Call] = ()
+    parts: Sequence[JsonObject] = ()
+    is_edited = False
+    is_paused = False
 
-    def __init__(self, text: str, calls: Sequence[Call] = ()) -> None:
+    def __init__(self, text: str) -> None:
         self.text = text
-        self.calls = calls
-        self.parts: Sequence[JsonObject] = ()
-        self.is_edited = False
-        self.is_paused = False
 
     @property
     def opaque(self) -> list[JsonObject]:
+        if not self.parts:
+            return []
         return [part["wire"] for part in self.parts if part.keys() == {"wire"}]
 
     def blocks(
@@ -86,8 +88,10 @@ class Assistant:
     ) -> list[JsonObject]:
         """The turn as a list, with the provider's state in its place."""
         if not self.parts:
-            calls = [call(each) for each in self.calls]
-            return [text(self.text), *calls] if self.text else calls
+            blocks = [text(self.text)] if self.text else []
+            for each in self.calls:
+                blocks.append(call(each))
+            return blocks
         blocks = []
         for part in self.parts:
             if "call" in part:
