@@ -89,12 +89,15 @@ def shaping_union(schema: dict[str, Any], definitions: Definitions) -> str | Non
     keyword = next((keyword for keyword in UNIONS if keyword in schema), None)
     if keyword is None or "items" in schema or members_of(schema) is not None:
         return None
+    members = [each for each in schema.get("allOf", ()) if isinstance(each, dict)]
+    # These must see the union whole, and each branch would bring it back.
+    if any(UNEVALUATED.intersection(each) for each in (schema, *members)):
+        return None
     # Each further union would multiply the number of shapes.
-    further = sum(
-        isinstance(member, dict) and not member.keys().isdisjoint(UNIONS)
-        for member in schema.get("allOf", ())
-    )
-    if further > _MAX_FURTHER_UNIONS or not UNEVALUATED.isdisjoint(schema):
+    if (
+        sum(not each.keys().isdisjoint(UNIONS) for each in members)
+        > _MAX_FURTHER_UNIONS
+    ):
         return None
     if "properties" in schema:
         branches = object_branches(schema[keyword], definitions)

@@ -296,3 +296,14 @@ def test_a_schema_that_multiplies_without_end_is_refused(build):
     }
     with pytest.raises(Failure, match="too-complex"):
         build(tools(chain=defining(record({"a": ref("D0")}), **chain, D30=record({}))))
+
+
+def test_a_merged_union_with_unevaluated_properties_is_expanded_once(build):
+    branches = [record({"a": TEXT}), record({"b": TEXT})]
+    sealed = {"anyOf": branches, "unevaluatedProperties": False}
+    build(tools(warm=record({})))
+    specs = tools(form=record({"x": {"type": "object", "allOf": [sealed]}}))
+    package = within(5_000_000, build, specs)
+    assert package.tools.Form.from_dict({"x": {"a": "", "b": ""}}).x.b == ""
+    [problem] = problems_of(package, "form", {"x": {"a": "", "c": ""}})
+    assert "nothing else" in problem
