@@ -6,10 +6,10 @@ from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass
 
 from .diagnostics import Diagnostic, Failure, Place, TooComplex
-from .jobs import Context, Job, ModuleJob, Product, ProviderJob
+from .jobs import Context, IndexJob, Job, ModuleJob, Product, ProviderJob
 from .load import load_specs
 from .lower import wire_names
-from .model.layout import Home, ModulePlan, plan_modules
+from .model.layout import ModulePlan, plan_modules
 from .profiles import Profile, load_profiles
 from .resources import TEMPLATES
 from .settings import Settings
@@ -62,11 +62,12 @@ def compile_package(
     for plan in plans:
         own = tuple(each[plan.tool_name] for each in names) if plan.tool_name else ()
         jobs.append(ModuleJob(plan, own))
-    products = _produce(jobs, context, {} if cache is None else cache, progress)
+    jobs.append(IndexJob.of(plans))
+    *products, index = _produce(jobs, context, {} if cache is None else cache, progress)
     modules = products[len(profiles) :]
     _refuse_too_complex(specs, plans, modules)
 
-    files = _package_files(plans, context)
+    files = {**_fixed_files(context), "tools/__init__.py": index["text"]}
     for plan, product in zip(plans, modules, strict=True):
         files[f"tools/{plan.module}.py"] = product["text"]
     tools = [product for product in modules if "entries" in product]
@@ -83,7 +84,8 @@ def compile_package(
     for tool in tools:
         statuses.update(tool["statuses"])
     return Build(
-        {path: HEADER + files[path] for path in sorted(files)},
+        # Each text is let go as its copy is made, since they can be very large.
+        {path: HEADER + files.pop(path) for path in sorted(files)},
         tuple(spec.name for spec in specs),
         tuple(profile.name for profile in profiles),
         statuses,
@@ -132,20 +134,17 @@ def _refuse_too_complex(
         raise Failure(faults)
 
 
-def _package_files(plans: Sequence[ModulePlan], context: Context) -> dict[str, str]:
-    """The files that belong to no one tool or provider."""
+def _fixed_files(context: Context) -> dict[str, str]:
+    """The files that do not depend on the specs."""
     render = context.renderer.render_package
     names: dict[str, tuple[str, str | None]] = {}
     for profile in context.profiles:
         names.update(dict.fromkeys(profile.aliases, (profile.name, None)))
         names.update({preset: (profile.name, preset) for preset in profile.presets})
     names.update({profile.name: (profile.name, None) for profile in context.profiles})
-    tools = {p.tool_name: Home(p.module, p.class_name) for p in plans if p.tool_name}
-    shared = sorted({home for plan in plans for home in plan.homes.values()})
     runtime = sorted(TEMPLATES.glob("runtime/**/*.py"))
     return {
         "__init__.py": render("init"),
-        "tools/__init__.py": render("tools", tools=tools, shared=shared),
         "providers/__init__.py": render("providers", names=dict(sorted(names.items()))),
         "declarations/__init__.py": '"""Each provider\'s form of the tools, encoded at build time."""\n',
         **{p.relative_to(TEMPLATES).as_posix(): p.read_text("utf-8") for p in runtime},

@@ -1,16 +1,17 @@
 """The units of a build. Each depends only on its own fields, so it can be cached."""
 
 import functools
-import hashlib
 import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .diagnostics import TooComplex
 from .lower import Lowered, declare, lower_tool
-from .model.layout import ModulePlan
+from .model.layout import Home, ModulePlan
+from .model.names import digest
 from .profiles import Dialect, Profile
 from .render.provider_module import declaration_entry, view_provider
 from .render.tool_module import view_module
@@ -44,8 +45,7 @@ class ModuleJob:
     wire_names: tuple[str, ...]
 
     def key(self) -> str:
-        text = json.dumps([vars(self.plan), self.wire_names])
-        return hashlib.sha256(text.encode()).hexdigest()
+        return digest(json.dumps([vars(self.plan), self.wire_names]))
 
     def run(self, context: Context) -> Product:
         try:
@@ -91,4 +91,25 @@ class ProviderJob:
         return {"text": context.renderer.render(name, True, view)}
 
 
-Job: TypeAlias = ModuleJob | ProviderJob
+@dataclass(frozen=True)
+class IndexJob:
+    """`tools/__init__.py`."""
+
+    tools: dict[str, Home]
+    shared: list[Home]
+
+    @classmethod
+    def of(cls, plans: Sequence[ModulePlan]) -> "IndexJob":
+        tools = {
+            p.tool_name: Home(p.module, p.class_name) for p in plans if p.tool_name
+        }
+        return cls(tools, sorted({home for p in plans for home in p.homes.values()}))
+
+    def key(self) -> str:
+        return digest(json.dumps(vars(self)))
+
+    def run(self, context: Context) -> Product:
+        return {"text": context.renderer.render_package("tools", **vars(self))}
+
+
+Job: TypeAlias = ModuleJob | ProviderJob | IndexJob

@@ -3,6 +3,9 @@
 
 from __future__ import annotations
 
+import importlib
+from typing import TYPE_CHECKING
+
 from .runtime.errors import (
     Error,
     InvalidArguments,
@@ -32,18 +35,59 @@ from .runtime.options import Options
 from .runtime.provider import Request
 from .runtime.records import UNSET, Tool, Unset
 from .runtime.reply import Reply, Usage
-from .runtime.storage import TranscriptError, dump_messages, load_messages
+
+if TYPE_CHECKING:
+    from .runtime.client.ask import SendOptions
+    from .runtime.client.connect import connect
+    from .runtime.client.handlers import Handler, ToolError, handle
+    from .runtime.client.loop import ApprovalNeeded, StepLimitReached
+    from .runtime.client.model import Model
+    from .runtime.client.router import Route, Router
+    from .runtime.client.scripted import ScriptedCall, ScriptedModel
+    from .runtime.client.single import Exchange
+    from .runtime.storage import TranscriptError, dump_messages, load_messages
+else:
+    # These are imported only by programs that use them.
+    _MODULES = {
+        "SendOptions": "client.ask",
+        "connect": "client.connect",
+        "Handler": "client.handlers",
+        "ToolError": "client.handlers",
+        "handle": "client.handlers",
+        "ApprovalNeeded": "client.loop",
+        "StepLimitReached": "client.loop",
+        "Model": "client.model",
+        "Route": "client.router",
+        "Router": "client.router",
+        "ScriptedCall": "client.scripted",
+        "ScriptedModel": "client.scripted",
+        "Exchange": "client.single",
+        "TranscriptError": "storage",
+        "dump_messages": "storage",
+        "load_messages": "storage",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = f".runtime.{_MODULES[name]}"
+        return getattr(importlib.import_module(module, __name__), name)
+
 
 __all__ = [
     "UNSET",
+    "ApprovalNeeded",
     "ArgumentsDelta",
     "CallEnded",
     "CallStarted",
     "Error",
     "Event",
+    "Exchange",
+    "Handler",
     "Image",
     "InvalidArguments",
     "Message",
+    "Model",
     "Options",
     "Problem",
     "ProviderError",
@@ -53,15 +97,24 @@ __all__ = [
     "ReplyError",
     "Request",
     "RequestError",
+    "Route",
+    "Router",
+    "ScriptedCall",
+    "ScriptedModel",
+    "SendOptions",
+    "StepLimitReached",
     "TextDelta",
     "Tool",
     "ToolCall",
+    "ToolError",
     "ToolResult",
     "TranscriptError",
     "Unset",
     "Usage",
     "close_unanswered",
+    "connect",
     "dump_messages",
+    "handle",
     "load_messages",
     "unanswered_calls",
 ]

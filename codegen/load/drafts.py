@@ -15,7 +15,7 @@ class Draft(enum.Enum):
     FOUR = enum.auto()  # as SEVEN, with `id` for `$id`
     SEVEN = enum.auto()  # `$ref` hides its siblings
     MODERN = enum.auto()
-    GEMINI = enum.auto()  # protobuf's JSON: snake_case, and numbers as text
+    PROTOBUF = enum.auto()  # protobuf's JSON: snake_case, and numbers as text
 
 
 _DECLARED = {
@@ -30,7 +30,7 @@ _DECLARED = {
 _EXCLUSIVE = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
 _DATED = frozenset({"items", "additionalItems", "dependencies", *_EXCLUSIVE, *COUNTS})
 _KEPT_BESIDE_REF = ANNOTATIONS | {"$ref", "nullable"}
-_GEMINI_NAMES = {"ref": "$ref"} | {
+_PROTOBUF_NAMES = {"ref": "$ref"} | {
     re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), keyword): keyword
     for keyword in RULES
 }
@@ -63,9 +63,9 @@ def modernise(
     written: dict[str, str] = {}
     if hides_siblings(schema, draft):
         return {k: v for k, v in schema.items() if k in _KEPT_BESIDE_REF}, written
-    if draft is Draft.GEMINI:
-        written = {_GEMINI_NAMES.get(key, key): key for key in schema}
-        schema = _from_gemini({new: schema[old] for new, old in written.items()})
+    if draft is Draft.PROTOBUF:
+        written = {_PROTOBUF_NAMES.get(key, key): key for key in schema}
+        schema = _from_protobuf({new: schema[old] for new, old in written.items()})
     if schema.get("properties", {}) is None and schema.keys() <= RULES.keys():
         # Go's empty map. Beside unknown keys, it is properties indented too little.
         schema = schema | {"properties": {}}
@@ -113,7 +113,7 @@ def _rewrite(keyword: str, value: Any, schema: dict[str, Any]) -> dict[str, Any]
     return {keyword: value}
 
 
-def _from_gemini(schema: dict[str, Any]) -> dict[str, Any]:
+def _from_protobuf(schema: dict[str, Any]) -> dict[str, Any]:
     """Its SDKs write null for what is unset, and its enums hold only text."""
     schema = {key: value for key, value in schema.items() if value is not None}
     members = schema.get("enum")

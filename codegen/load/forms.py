@@ -18,7 +18,7 @@ _SCHEMA_KEYS = (
     "parametersJsonSchema",
     "parameters_json_schema",
 )
-_GEMINI_WRAPPERS = ("functionDeclarations", "function_declarations")
+_PROTOBUF_WRAPPERS = ("functionDeclarations", "function_declarations")
 _WRAPPERS = (
     "result",
     "toolConfig",
@@ -26,7 +26,7 @@ _WRAPPERS = (
     "functions",
     "function",
     "toolSpec",
-    *_GEMINI_WRAPPERS,
+    *_PROTOBUF_WRAPPERS,
 )
 # What vendors put beside a tool's name that says nothing about its arguments.
 _ENVELOPE_KEYS = frozenset(
@@ -110,14 +110,14 @@ def _search(
     wrappers = [key for key in _WRAPPERS if isinstance(fields.get(key), (dict, list))]
     if wrappers and not has_schema:
         for key in wrappers:
-            inner = Draft.GEMINI if key in _GEMINI_WRAPPERS else draft
+            inner = Draft.PROTOBUF if key in _PROTOBUF_WRAPPERS else draft
             for entry in _search(document, fields[key], f"{pointer}/{key}", inner):
                 if key in ("function", "toolSpec"):
                     entry.faults += _beside_wrapper(Entry(document, pointer), fields)
                 yield entry
     elif has_schema or isinstance(fields.get("name"), str):
         yield _tool(Entry(document, pointer, draft=draft), fields)
-    elif fields.keys() != {"cachePoint"}:  # Bedrock's marker among tools
+    elif fields.keys() != {"cachePoint"}:  # a marker that may stand among tools
         stray = Entry(document, pointer, enveloped=False)
         stray.report("", "not-a-tool", f"{brief(value)} is not a tool", _SHAPE)
         yield stray
@@ -154,7 +154,7 @@ def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
         entry.draft = (
             _draft_of(schema, entry.draft) if key == "parameters" else Draft.MODERN
         )
-        if isinstance(schema, dict) and schema.keys() == {"json"}:  # Bedrock
+        if isinstance(schema, dict) and schema.keys() == {"json"}:  # a wrapper
             entry.schema_pointer += "/json"
     elif (kind := fields.get("type")) not in (None, "function", "custom"):
         message = f"a tool of type {brief(kind)} has no schema to compile"
@@ -190,8 +190,8 @@ def _misspelt(key: str, value: Any, has_schema: bool) -> str | None:
 
 
 def _draft_of(schema: Any, otherwise: Draft) -> Draft:
-    is_gemini = isinstance(schema, dict) and schema.get("type") == "OBJECT"
-    return Draft.GEMINI if is_gemini else otherwise
+    is_protobuf = isinstance(schema, dict) and schema.get("type") == "OBJECT"
+    return Draft.PROTOBUF if is_protobuf else otherwise
 
 
 def _is_name(value: Any) -> bool:

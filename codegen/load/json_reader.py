@@ -23,11 +23,13 @@ from .document import (
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:]+')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+# An escaped backslash is matched too, so that it cannot seem to start a pair.
+_WHOLE_PAIR = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..")
 
 
 def read_json(path: Path, text: str) -> Document:
     # The parser's hooks have no places, so they only say whether a scan is worth it.
-    suspect = _SURROGATE_ESCAPE.search(text) is not None
+    suspect = _SURROGATE_ESCAPE.search(_WHOLE_PAIR.sub(" ", text)) is not None
 
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         nonlocal suspect

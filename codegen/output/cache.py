@@ -11,6 +11,7 @@ import importlib.metadata
 import json
 import os
 import sys
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,20 +32,27 @@ class Cache:
         self._path = self._folder / f"{name}.json"
         self._stamp = _stamp(settings)
         self.products: dict[str, Product] = {}
-        with contextlib.suppress(OSError, ValueError):
-            stamp, digest, body = self._path.read_bytes().split(b"\n", 2)
-            if stamp == self._stamp and digest == _digest(body):
-                self.products = json.loads(body)
+        with contextlib.suppress(OSError, ValueError), self._path.open("rb") as file:
+            if file.readline().strip() == self._stamp:
+                for line in file:
+                    checksum, _, entry = line.partition(b" ")
+                    if int(checksum) == zlib.crc32(entry):
+                        self.products.update(json.loads(entry))
         self._loaded = set(self.products)
 
     def save(self) -> None:
         """A cache that cannot be written only costs time."""
         if self.products.keys() == self._loaded:
             return
-        body = json.dumps(self.products).encode()
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            self._path.write_bytes(b"\n".join([self._stamp, _digest(body), body]))
+            # A new file, so that no line of another build can follow this one's stamp.
+            self._path.unlink(missing_ok=True)
+            with self._path.open("xb") as file:
+                file.write(self._stamp + b"\n")
+                for key, product in self.products.items():
+                    entry = f"{json.dumps({key: product})}\n".encode()
+                    file.write(b"%d %b" % (zlib.crc32(entry), entry))
             by_age = sorted(self._folder.glob("*.json"), key=os.path.getmtime)
             for old in by_age[:-_KEPT_FILES]:
                 old.unlink()

@@ -14,7 +14,7 @@ from ..runtime.names import NameRule
 from ..runtime.problems import JsonObject
 from ..runtime.prompt import Prompt, given
 from ..runtime.provider import Provider
-from ..runtime.reading import Reading
+from ..runtime.reading import Reading, as_text
 from ..runtime.reply import Outcome, total, usage
 from ..runtime.stream import BaseStream
 from ..runtime.turns import Assistant, Call, Result, Results, User
@@ -34,7 +34,14 @@ FACTS = Facts(
     tool_names=NameRule("a-zA-Z0-9_-", 128),
     allows_id=re.compile("[a-zA-Z0-9_-]{1,64}").fullmatch,
     headers={"content-type": "application/json", "anthropic-version": "2026-10-21"},
-    refused_orders=frozenset({("assistant", "end"), ("start", "end")}),
+    refused_orders=frozenset(
+        {
+            ("assistant", "assistant"),
+            ("assistant", "end"),
+            ("start", "assistant"),
+            ("start", "end"),
+        }
+    ),
     takes_result_images=True,
     retry_statuses=frozenset(
         {408, 409, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529}
@@ -102,7 +109,7 @@ def _tools(prompt: Prompt) -> JsonObject:
     choice = given(
         type=kinds.get(prompt.choice, prompt.choice), name=prompt.chosen_name or None
     )
-    if prompt.parallel is False and prompt.choice != "none":
+    if prompt.parallel is False:
         choice["disable_parallel_tool_use"] = True
     elif prompt.choice is None:
         return {"tools": prompt.tools.json}
@@ -116,16 +123,11 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
     messages: list[JsonObject] = []
     for turn in prompt.turns:
         if isinstance(turn, Assistant):
-            messages.append(
-                {"role": "assistant", "content": turn.blocks(_block, _call)}
-            )
+            blocks = turn.blocks(_block, _call)
+            messages.append({"role": "assistant", "content": blocks})
         elif isinstance(turn, Results):
-            messages.append(
-                {
-                    "role": "user",
-                    "content": [_result(result) for result in turn.results],
-                }
-            )
+            blocks = [_result(result) for result in turn.results]
+            messages.append({"role": "user", "content": blocks})
         elif isinstance(turn, User):
             content = (
                 turn.content
@@ -183,8 +185,7 @@ def _read(reply: JsonObject) -> Reading:
         usage(input, counts.get("output_tokens"), cached, written, thinking),
     )
     reading.reply_id = reply.get("id")
-    if explanation := (reply.get("stop_details") or {}).get("explanation"):
-        reading.detail = "" + explanation
+    reading.detail = (reply.get("stop_details") or {}).get("explanation")
     blocks = reply["content"] or []
     for block in blocks:
         kind = block["type"]
@@ -194,29 +195,28 @@ def _read(reply: JsonObject) -> Reading:
         elif kind == "tool_use":
             caller = block.get("caller")
             is_direct = not caller or caller["type"] == "direct"
-            reading.add_call(
-                block.get("id"),
-                block["name"],
-                block.get("input"),
-                None if is_direct else {"caller": caller},
-            )
+            wire = None if is_direct else {"caller": caller}
+            reading.add_call(block.get("id"), block["name"], block.get("input"), wire)
         elif kind in ("thinking", "redacted_thinking"):
             is_signed = block.get("signature") or block.get("data")
-            reading.add_reasoning(
-                block.get("thinking") or "", given(**block) if is_signed else None
-            )
+            wire = given(**block) if is_signed else None
+            reading.add_reasoning(block.get("thinking") or "", wire)
             reading.is_bound = True
-        elif (
-            "input" not in block
-            or stop in _SERVER_CALL_IS_WHOLE
-            or block is not blocks[-1]
-        ):
+        elif not (block is blocks[-1] and _is_cut_server_call(block, stop)):
             reading.add_opaque(given(**block))
+    if reading.has_server_work and _ends_earlier_work(blocks):
+        reading.is_bound = True
     return reading
 
 
-# After any other stop, a server call at the very end was cut, and cannot go back.
-_SERVER_CALL_IS_WHOLE = ("pause_turn", "tool_use", "end_turn")
+def _ends_earlier_work(blocks: list[JsonObject]) -> bool:
+    """Whether a server result needs a call of an earlier turn to stand before it."""
+    answered = {block.get("tool_use_id") for block in blocks} - {None}
+    return not answered <= {block.get("id") for block in blocks}
+
+
+def _is_cut_server_call(last: JsonObject, stop: str | None) -> bool:
+    return "input" in last and stop not in ("pause_turn", "tool_use", "end_turn")
 
 
 class Stream(BaseStream):
@@ -231,14 +231,7 @@ class Stream(BaseStream):
         if kind == "content_block_delta":
             self.take_delta(event["index"], event["delta"])
         elif kind == "content_block_start":
-            index, block = event["index"], event["content_block"]
-            if index in self.blocks:
-                raise ValueError(f"block {index} starts twice")
-            self.blocks[index], self.deltas[index] = block, {}
-            if block["type"] == "tool_use":
-                self.start_call(index, block.get("id"), block["name"])
-            elif block["type"] == "text":
-                self.show_text(block.get("text") or "")
+            self.take_block(event["index"], event["content_block"])
         elif kind == "content_block_stop":
             self.end_call(event["index"])
         elif kind in ("message_start", "message_delta"):
@@ -248,8 +241,22 @@ class Stream(BaseStream):
             self.counts.update(
                 given(**(event.get("usage") or changes.get("usage") or {}))
             )
+            for index, block in enumerate(changes.get("content") or ()):
+                self.take_block(index, block)
         elif kind == "message_stop":
             self.complete()
+
+    def take_block(self, index: int, block: JsonObject) -> None:
+        if index in self.blocks:
+            raise ValueError(f"block {index} starts twice")
+        self.blocks[index], self.deltas[index] = block, {}
+        if block["type"] == "tool_use":
+            self.start_call(index, block.get("id"), block["name"])
+            self.show_arguments(index, as_text(block.get("input") or None))
+        elif block["type"] == "text":
+            self.show_text(block.get("text") or "")
+        elif block["type"] == "thinking":
+            self.show_reasoning(block.get("thinking") or "")
 
     def take_delta(self, index: int, delta: JsonObject) -> None:
         if delta["type"] == "text_delta":

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import re
+from base64 import b64encode
 from typing import Any
 from urllib.parse import quote
 
@@ -40,6 +41,7 @@ FACTS = Facts(
     headers={"content-type": "application/json"},
     refused_orders=frozenset(
         {
+            ("assistant", "assistant"),
             ("assistant", "end"),
             ("results", "user"),
             ("start", "assistant"),
@@ -56,6 +58,7 @@ FACTS = Facts(
             "throttlingException",
         }
     ),
+    bad_call_codes=frozenset({"malformed_tool_use"}),
 )
 
 # What each stop word means. Any other is a failure.
@@ -118,23 +121,19 @@ def _effort(prompt: Prompt) -> JsonObject:
 
 def _tools(prompt: Prompt) -> JsonObject:
     tools, choice = prompt.tools.json, prompt.choice
-    if not tools or choice == "none":
-        called = dict.fromkeys(
-            call.name
-            for turn in prompt.turns
-            if isinstance(turn, Assistant)
-            for call in turn.calls
-        )
+    if not tools:
+        called = _called_names(prompt)
         if not called:
             return {}
-        if choice and not _is_claude(prompt):
+        prompt.notes.append("declared stand-ins, as calls in history require tools")
+        tools = to_bytes(encode([_stand_in(name) for name in called]))
+        choice = "none" if _is_claude(prompt) else None
+    elif choice == "none" and not _is_claude(prompt):
+        if _called_names(prompt):
             prompt.refuse(
                 'take tool_choice "none" on this model, once a tool was called'
             )
-        if not tools:
-            prompt.notes.append("declared stand-ins, as calls in history require tools")
-            tools = to_bytes(encode([_stand_in(name) for name in called]))
-        choice = "none" if _is_claude(prompt) else None
+        return {}
     kind = {"required": "any", "named": "tool"}.get(choice or "", choice)
     name = given(name=prompt.chosen_name or None)
     if choice == "none" or prompt.parallel is False:
@@ -148,6 +147,11 @@ def _tools(prompt: Prompt) -> JsonObject:
         }
     chosen = b',"toolChoice":%b' % to_bytes(encode({kind: name})) if kind else b""
     return {"toolConfig": b'{"tools":%b%b}' % (tools, chosen)}
+
+
+def _called_names(prompt: Prompt) -> list[str]:
+    turns = (turn for turn in prompt.turns if isinstance(turn, Assistant))
+    return list(dict.fromkeys(call.name for turn in turns for call in turn.calls))
 
 
 def _stand_in(name: str) -> JsonObject:
@@ -235,15 +239,22 @@ def _read(reply: JsonObject) -> Reading:
         elif call and call.get("type") != "server_tool_use":
             reading.add_call(call.get("toolUseId"), call["name"], call.get("input"))
         elif "reasoningContent" in block:
-            thought = block["reasoningContent"].get("reasoningText") or {}
-            reading.add_reasoning(thought.get("text") or "", block)
-            reading.is_bound = reading.is_bound or not _is_unsigned(block)
+            _read_reasoning(reading, block)
         elif "citationsContent" in block:
             cited = block["citationsContent"].get("content") or ()
             reading.add_text("".join(piece["text"] for piece in cited))
         else:
             reading.add_opaque(block)
     return reading
+
+
+def _read_reasoning(reading: Reading, block: JsonObject) -> None:
+    content = block["reasoningContent"]
+    redacted = content.get("redactedContent")
+    if isinstance(redacted, bytes):  # as boto3 returns it
+        block = {"reasoningContent": {"redactedContent": b64encode(redacted).decode()}}
+    reading.add_reasoning((content.get("reasoningText") or {}).get("text") or "", block)
+    reading.is_bound = reading.is_bound or not _is_unsigned(block)
 
 
 class Stream(BaseStream):

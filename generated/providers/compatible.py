@@ -24,7 +24,7 @@ from ..runtime.turns import Assistant, Call, Results, User
 FACTS = Facts(
     name="compatible",
     endpoints=(
-        Endpoint(name="compatible", needs_key=False),
+        Endpoint(name="compatible", needs_key=False, takes_named_choice=False),
         Endpoint(
             name="openrouter",
             url="https://openrouter.ai/api/v1",
@@ -127,10 +127,9 @@ class CompatibleProvider(Provider):
 def _options(prompt: Prompt) -> JsonObject:
     options = given(temperature=prompt.temperature)
     if prompt.max_tokens:
-        is_renamed = prompt.endpoint in ("groq", "xai", "azure")
-        options["max_completion_tokens" if is_renamed else "max_tokens"] = (
-            prompt.max_tokens
-        )
+        is_new = prompt.endpoint in ("groq", "xai", "azure")
+        key = "max_completion_tokens" if is_new else "max_tokens"
+        options[key] = prompt.max_tokens
     if prompt.effort and prompt.endpoint in ("openrouter",):
         options["reasoning"] = {"effort": prompt.effort}
     elif prompt.effort:
@@ -151,9 +150,6 @@ def _options(prompt: Prompt) -> JsonObject:
 def _tools(prompt: Prompt) -> JsonObject:
     if not prompt.tools.json:
         return {}
-    if prompt.endpoint == FACTS.name:
-        # llama.cpp takes a named choice for "auto", without a word.
-        prompt.offer_only_chosen()
     choice: Any = prompt.choice
     if choice == "named":
         choice = {"type": "function", "function": {"name": prompt.chosen_name}}
@@ -201,15 +197,11 @@ def _assistant(turn: Assistant, prompt: Prompt) -> JsonObject:
     message: JsonObject = {"role": "assistant", "content": turn.text or None}
     if turn.calls:
         message["tool_calls"] = [_call(call) for call in turn.calls]
-    for state in turn.opaque:
-        message.update(state)
-    is_signed = turn.opaque or any(call.wire for call in turn.calls)
+    if turn.parts:
+        _restore_reasoning(message, turn)
     # Through OpenRouter, the model is "google/gemini-..." and needs no placeholder.
-    if (
-        turn.calls
-        and not is_signed
-        and prompt.model.removeprefix("models/").startswith("gemini")
-    ):
+    is_gemini = prompt.model.startswith(("gemini", "models/gemini"))
+    if is_gemini and turn.calls and not (turn.calls[0].wire or turn.opaque):
         placeholder = {"thought_signature": "skip_thought_signature_validator"}
         message["tool_calls"][0]["extra_content"] = {"google": placeholder}
         prompt.notes.append(f"sent a placeholder signature for call {turn.calls[0].id}")
@@ -219,6 +211,14 @@ def _assistant(turn: Assistant, prompt: Prompt) -> JsonObject:
 def _call(call: Call) -> JsonObject:
     function = {"name": call.name, "arguments": encode(call.arguments)}
     return {"id": call.id, "type": "function", "function": function, **call.wire}
+
+
+def _restore_reasoning(message: JsonObject, turn: Assistant) -> None:
+    for state in turn.opaque:
+        if "thinking" not in state:
+            message.update(state)
+    if thinking := [state for state in turn.opaque if "thinking" in state]:
+        message["content"] = [*thinking, _part(turn.text)] if turn.text else thinking
 
 
 # 3. Reply in.
@@ -231,30 +231,18 @@ def _read(reply: JsonObject) -> Reading:
     message, stop = choice["message"], choice.get("finish_reason")
     counts = reply.get("usage") or {}
     reading = Reading(stop, OUTCOMES.get(stop or "stop", "failed"), _usage(counts))
-    reading.capped_tokens = usage(output=counts.get("completion_tokens"))[
-        "output_tokens"
-    ]
+    reading.capped_tokens = int(counts.get("completion_tokens") or 0)
     reading.reply_id = reply.get("id"), reply.get("created")
     if message.get("refusal"):
-        reading.outcome, reading.detail = "refused", "" + message["refusal"]
+        reading.outcome, reading.detail = "refused", message["refusal"]
     # A gateway may report a cut call as complete, and only pass on the upstream's word.
     if OUTCOMES.get(choice.get("native_finish_reason")) == "truncated":
         reading.outcome = "truncated"
-    # Each server gets its reasoning back under the name that it used.
-    state = {key: message[key] for key in _STATE_KEYS if message.get(key)}
-    details = state.get("reasoning_details", ())
-    shown = state.get("reasoning_content") or state.get("reasoning")
-    if details:
-        state.pop("reasoning", None)  # only a display of the details
-        shown = shown or "".join(
-            d.get("text") or d.get("summary") or "" for d in details
-        )
-    reading.add_reasoning(shown or "", state)
-    reading.is_bound = any("anthropic" in (d.get("format") or "") for d in details)
+    _read_reasoning(reading, message)
     content = message.get("content") or ""
     for part in content if isinstance(content, list) else [{"text": content}]:
         if part.get("type") == "thinking":
-            reading.add_reasoning(_thought(part), None)
+            reading.add_reasoning(_thought(part), given(**part))
         elif "text" in part:
             reading.add_text(part["text"])
     for call in message.get("tool_calls") or ():
@@ -272,21 +260,31 @@ def _usage(counts: JsonObject) -> Usage:
     input, output = counts.get("prompt_tokens"), counts.get("completion_tokens")
     input_parts = counts.get("prompt_tokens_details") or {}
     reasoning = (counts.get("completion_tokens_details") or {}).get("reasoning_tokens")
+    uncounted = (counts.get("total_tokens") or 0) - (input or 0) - (output or 0)
     # Some servers count reasoning only in the total.
-    if (
-        input is not None
-        and output is not None
-        and (counts.get("total_tokens") or 0) > input + output
-    ):
-        reasoning = reasoning or counts["total_tokens"] - input - output
-        output = counts["total_tokens"] - input
+    if uncounted > 0 and input is not None and output is not None:
+        output, reasoning = output + uncounted, reasoning or uncounted
     cached = input_parts.get("cached_tokens")
-    return usage(
-        input, output, cached, input_parts.get("cache_write_tokens"), reasoning
-    )
+    written = input_parts.get("cache_write_tokens")
+    return usage(input, output, cached, written, reasoning)
 
 
 _STATE_KEYS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+
+
+def _read_reasoning(reading: Reading, message: JsonObject) -> None:
+    """Each server gets its reasoning back under the name that it used."""
+    state = {key: message[key] for key in _STATE_KEYS if message.get(key)}
+    shown = state.get("reasoning_content") or state.get("reasoning") or ""
+    if details := state.get("reasoning_details"):
+        state.pop("reasoning", None)  # only a display of the details
+        shown = shown or "".join(map(_detail_text, details))
+        reading.is_bound = any("anthropic" in (d.get("format") or "") for d in details)
+    reading.add_reasoning(shown, state)
+
+
+def _detail_text(detail: JsonObject) -> str:
+    return detail.get("text") or detail.get("summary") or ""
 
 
 def _thought(part: JsonObject) -> str:
@@ -299,20 +297,14 @@ def _join_details(fragments: list[JsonObject]) -> list[JsonObject]:
     for fragment in fragments:
         last = runs[-1][-1] if runs else {}
         is_text = fragment.get("type") in ("reasoning.text", "reasoning.summary")
-        if (
-            is_text
-            and last.get("type") == fragment["type"]
-            and not last.get("signature")
-        ):
+        is_open = is_text and not last.get("signature")
+        if is_open and last.get("type") == fragment["type"]:
             runs[-1].append(fragment)
         else:
             runs.append([fragment])
     details = []
     for run in runs:
-        detail = {
-            **run[0],
-            **{k: v for fragment in run for k, v in fragment.items() if v},
-        }
+        detail = run[0] | {k: v for fragment in run for k, v in fragment.items() if v}
         for key in detail.keys() & {"text", "summary"}:
             detail[key] = "".join(fragment.get(key) or "" for fragment in run)
         details.append(detail)
@@ -325,7 +317,8 @@ class Stream(BaseStream):
         self.choice: JsonObject = {"index": 0, "finish_reason": None}
         self.texts: dict[str, list[str]] = {}
         self.calls: list[JsonObject] = []
-        self.call_at: dict[Any, int] = {}  # by the stream's index
+        self.latest_at: dict[Any, int] = {}  # a call's position, by the stream's index
+        self.position_of: dict[tuple[Any, Any], int] = {}  # by index and id
         self.details: list[JsonObject] = []
         self.extra_content: Any = None
         self.thinking: JsonObject = {}
@@ -333,9 +326,8 @@ class Stream(BaseStream):
 
     def take(self, event: JsonObject) -> None:
         if not self.reply.get("id"):
-            self.reply.update(
-                {key: event.get(key) for key in ("id", "created", "model")}
-            )
+            for key in ("id", "created", "model"):
+                self.reply[key] = event.get(key)
         if counts := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
             self.reply["usage"] = counts
         for choice in event.get("choices") or ():
@@ -345,13 +337,7 @@ class Stream(BaseStream):
                 raise provider_error(FACTS, choice, 200)
             self.take_delta(choice.get("delta") or {})
             if choice.get("finish_reason"):
-                self.choice.update(
-                    {
-                        key: value
-                        for key, value in choice.items()
-                        if value and key != "delta"
-                    }
-                )
+                self.choice |= {k: v for k, v in choice.items() if v and k != "delta"}
                 self.complete()
 
     def take_done(self) -> None:
@@ -367,7 +353,7 @@ class Stream(BaseStream):
         for detail in delta.get("reasoning_details") or ():
             self.details.append(detail)
             if not reasoning:
-                self.show_reasoning(detail.get("text") or detail.get("summary") or "")
+                self.show_reasoning(_detail_text(detail))
         self.extra_content = delta.get("extra_content") or self.extra_content
         if isinstance(parts := delta.get("content"), list):
             for part in parts:
@@ -387,35 +373,44 @@ class Stream(BaseStream):
     def take_fragment(self, fragment: JsonObject) -> None:
         index, id = fragment.get("index"), fragment.get("id")
         function = fragment.get("function") or {}
-        name = function.get("name")
-        position = self.call_at.get(index, len(self.calls) - 1 if index is None else -1)
-        call = self.calls[position] if position >= 0 else None
-        # Servers reuse indexes, leave them out, and repeat or omit ids.
-        if (
-            call is None
-            or (id and call["id"] and id != call["id"])
-            or (name and _is_whole(call) and (not id or function.get("arguments")))
-        ):
-            position = self.call_at[index] = len(self.calls)
-            call = {"id": id, "name": "", "arguments": []}
-            self.calls.append(call)
-        call["id"] = call["id"] or id
+        name, text = function.get("name"), as_text(function.get("arguments"))
+        position = self.position(index, id)
+        # A name that some servers repeat on every fragment starts no new call.
+        may_be_first = name and (text.startswith("{") if text else not id)
+        if position is None or (may_be_first and _is_whole(self.calls[position])):
+            position = len(self.calls)
+            self.calls.append({"id": None, "name": "", "arguments": []})
+        call = self.calls[position]
+        self.latest_at[index] = position
+        if id:
+            call["id"], self.position_of[index, id] = id, position
         if name and not call["name"]:
             call["name"] = name
             self.start_call(position, call["id"], name)
-        if text := as_text(function.get("arguments")):
+        elif name and name != call["name"]:
+            call["name"] += name
+        if text:
             call["arguments"].append(text)
             self.show_arguments(position, text)
         if fragment.get("extra_content"):
             call["extra_content"] = fragment["extra_content"]
 
+    def position(self, index: Any, id: Any) -> int | None:
+        """Servers reuse indexes, leave them out, and repeat or omit ids."""
+        position = self.latest_at.get(index)
+        if index is None and self.calls:
+            position = len(self.calls) - 1
+        if position is None or not id or self.calls[position]["id"] in (None, id):
+            return position
+        return self.position_of.get((index, id))
+
     def assemble(self) -> JsonObject:
         message: JsonObject = {"role": "assistant", "content": None}
         message.update({key: "".join(texts) for key, texts in self.texts.items()})
-        details = _join_details(self.details) or None
-        message.update(
-            given(reasoning_details=details, extra_content=self.extra_content)
-        )
+        if self.details:
+            message["reasoning_details"] = _join_details(self.details)
+        if self.extra_content:
+            message["extra_content"] = self.extra_content
         if self.thinking:
             thought = [{"type": "text", "text": "".join(self.thoughts)}]
             answer = {"type": "text", "text": message["content"] or ""}
@@ -428,11 +423,9 @@ class Stream(BaseStream):
 def _is_whole(call: JsonObject) -> bool:
     """Whether a streamed call's arguments have ended, so a name must start another."""
     pieces = call["arguments"]
-    return (
-        bool(pieces)
-        and pieces[-1].rstrip().endswith("}")
-        and isinstance(object_or_text("".join(pieces)), dict)
-    )
+    if not pieces or not pieces[-1].rstrip().endswith("}"):
+        return False
+    return isinstance(object_or_text("".join(pieces)), dict)
 
 
 def _assemble_call(name: str, arguments: list[str], **rest: Any) -> JsonObject:

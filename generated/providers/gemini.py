@@ -36,9 +36,15 @@ FACTS = Facts(
     allows_id=re.compile(".+").fullmatch,
     headers={"content-type": "application/json"},
     refused_orders=frozenset(
-        {("assistant", "end"), ("start", "assistant"), ("start", "end")}
+        {
+            ("assistant", "assistant"),
+            ("assistant", "end"),
+            ("start", "assistant"),
+            ("start", "end"),
+        }
     ),
     retry_statuses=frozenset({408, 429, 500, 502, 503, 504, 529}),
+    bad_call_codes=frozenset({"MALFORMED_FUNCTION_CALL"}),
 )
 
 # What each stop word means. Any other is a failure.
@@ -106,17 +112,13 @@ def _tools(prompt: Prompt) -> JsonObject:
         return {}
     if prompt.parallel is False:
         prompt.refuse("turn parallel tool calls off")
-    members: JsonObject = {
-        "tools": b'[{"functionDeclarations":%b}]' % prompt.tools.json
-    }
-    if prompt.choice:
-        config: JsonObject = {
-            "mode": {"auto": "AUTO", "none": "NONE"}.get(prompt.choice, "ANY")
-        }
-        if prompt.chosen_name:
-            config["allowedFunctionNames"] = [prompt.chosen_name]
-        members["toolConfig"] = {"functionCallingConfig": config}
-    return members
+    tools = b'[{"functionDeclarations":%b}]' % prompt.tools.json
+    if not prompt.choice:
+        return {"tools": tools}
+    mode = {"auto": "AUTO", "none": "NONE"}.get(prompt.choice, "ANY")
+    names = [prompt.chosen_name] if prompt.chosen_name else None
+    config = given(mode=mode, allowedFunctionNames=names)
+    return {"tools": tools, "toolConfig": {"functionCallingConfig": config}}
 
 
 # 2. Transcript out.
@@ -138,31 +140,30 @@ def _contents(turns: Sequence[Turn], notes: list[str]) -> list[JsonObject]:
     contents: list[JsonObject] = []
     for turn in turns:
         if isinstance(turn, Assistant):
-            parts = [
-                part
-                for part in turn.blocks(_part, _call)
-                if "continuationToken" not in part
-            ]
-            if turn.calls and "thoughtSignature" not in turn.calls[0].wire:
-                first = next(part for part in parts if "functionCall" in part)
-                first["thoughtSignature"] = _PLACEHOLDER_SIGNATURE
-                notes.append(
-                    f"sent a placeholder signature for call {turn.calls[0].id}"
-                )
-            # Calls must directly follow a user's turn.
+            parts = _model_parts(turn, notes)
+            # A paused turn and its continuation are one.
             if contents and contents[-1]["role"] == "model":
                 contents[-1]["parts"] += parts
             else:
                 contents.append({"role": "model", "parts": parts})
         elif isinstance(turn, Results):
-            contents.append(
-                {"role": "user", "parts": [_result(result) for result in turn.results]}
-            )
+            parts = [_result(result) for result in turn.results]
+            contents.append({"role": "user", "parts": parts})
         elif isinstance(turn, User):
-            contents.append(
-                {"role": "user", "parts": [_part(part) for part in turn.parts]}
-            )
+            parts = [_part(part) for part in turn.parts]
+            contents.append({"role": "user", "parts": parts})
     return contents
+
+
+def _model_parts(turn: Assistant, notes: list[str]) -> list[JsonObject]:
+    parts = turn.blocks(_part, _call)
+    if turn.parts:
+        parts = [part for part in parts if "continuationToken" not in part]
+    if turn.calls and "thoughtSignature" not in turn.calls[0].wire:
+        first = next(part for part in parts if "functionCall" in part)
+        first["thoughtSignature"] = _PLACEHOLDER_SIGNATURE
+        notes.append(f"sent a placeholder signature for call {turn.calls[0].id}")
+    return parts
 
 
 def _part(part: str | Image) -> JsonObject:
@@ -226,23 +227,25 @@ def _read(reply: JsonObject) -> Reading:
         )
         reading.detail = ": ".join(filter(None, said))
     for part in (candidate.get("content") or {}).get("parts") or ():
-        signature = given(thoughtSignature=part.get("thoughtSignature"))
-        if call := part.get("functionCall"):
-            wire = given(**signature, id=call.get("id") or None)
-            reading.add_call(call.get("id"), call["name"], call.get("args", {}), wire)
-        elif part.get("thought"):
-            reading.add_reasoning(
-                part.get("text") or "", given(**part) if signature else None
-            )
-        elif part.get("text") is not None:
-            reading.add_text(part["text"], signature)
-        elif part.keys() - signature.keys():
-            reading.add_opaque(given(**part))
-        else:
-            reading.add_reasoning("", signature)
+        _read_part(reading, part)
     if reading.outcome == "paused":
         reading.add_opaque({"continuationToken": candidate["continuationToken"]})
     return reading
+
+
+def _read_part(reading: Reading, part: JsonObject) -> None:
+    signature = given(thoughtSignature=part.get("thoughtSignature"))
+    if call := part.get("functionCall"):
+        wire = given(**signature, id=call.get("id") or None)
+        reading.add_call(call.get("id"), call["name"], call.get("args", {}), wire)
+    elif part.get("thought"):
+        reading.add_reasoning(part.get("text") or "", signature and given(**part))
+    elif part.get("text") is not None:
+        reading.add_text(part["text"], signature)
+    elif given(**part) != signature:
+        reading.add_opaque(given(**part))
+    else:
+        reading.add_reasoning("", signature)
 
 
 class Stream(BaseStream):
@@ -254,7 +257,7 @@ class Stream(BaseStream):
 
     def take(self, event: JsonObject) -> None:
         self.reply.update(event)
-        self.counts.update(event.get("usageMetadata") or {})
+        self.take_counts(event.get("usageMetadata") or {})
         for candidate in event.get("candidates") or ():
             if not candidate.get("index"):
                 self.candidate.update(candidate)
@@ -264,6 +267,16 @@ class Stream(BaseStream):
             event.get("promptFeedback") or {}
         ).get("blockReason"):
             self.complete()
+
+    def take_counts(self, counts: JsonObject) -> None:
+        """A count that is left out keeps its value, unless the total excludes it."""
+        parts = ("prompt", "toolUsePrompt", "candidates", "thoughts")
+        if counts.get("totalTokenCount") == sum(
+            counts.get(f"{part}TokenCount", 0) for part in parts
+        ):
+            for part in parts:
+                self.counts.pop(f"{part}TokenCount", None)
+        self.counts.update(counts)
 
     def take_part(self, part: JsonObject) -> None:
         if call := part.get("functionCall"):

@@ -170,12 +170,10 @@ def _read(reply: JsonObject) -> Reading:
     message, stop = choice["message"], choice.get("finish_reason")
     counts = reply.get("usage") or {}
     reading = Reading(stop, OUTCOMES.get(stop or "stop", "failed"), _usage(counts))
-    reading.capped_tokens = usage(output=counts.get("completion_tokens"))[
-        "output_tokens"
-    ]
+    reading.capped_tokens = int(counts.get("completion_tokens") or 0)
     reading.reply_id = reply.get("id"), reply.get("created")
     if message.get("refusal"):
-        reading.outcome, reading.detail = "refused", "" + message["refusal"]
+        reading.outcome, reading.detail = "refused", message["refusal"]
     reading.add_text(message.get("content") or "")
     for call in message.get("tool_calls") or ():
         function = call["function"]
@@ -187,18 +185,13 @@ def _usage(counts: JsonObject) -> Usage:
     input, output = counts.get("prompt_tokens"), counts.get("completion_tokens")
     input_parts = counts.get("prompt_tokens_details") or {}
     reasoning = (counts.get("completion_tokens_details") or {}).get("reasoning_tokens")
+    uncounted = (counts.get("total_tokens") or 0) - (input or 0) - (output or 0)
     # Some servers count reasoning only in the total.
-    if (
-        input is not None
-        and output is not None
-        and (counts.get("total_tokens") or 0) > input + output
-    ):
-        reasoning = reasoning or counts["total_tokens"] - input - output
-        output = counts["total_tokens"] - input
+    if uncounted > 0 and input is not None and output is not None:
+        output, reasoning = output + uncounted, reasoning or uncounted
     cached = input_parts.get("cached_tokens")
-    return usage(
-        input, output, cached, input_parts.get("cache_write_tokens"), reasoning
-    )
+    written = input_parts.get("cache_write_tokens")
+    return usage(input, output, cached, written, reasoning)
 
 
 class Stream(BaseStream):
@@ -207,13 +200,13 @@ class Stream(BaseStream):
         self.choice: JsonObject = {"index": 0, "finish_reason": None}
         self.texts: dict[str, list[str]] = {}
         self.calls: list[JsonObject] = []
-        self.call_at: dict[Any, int] = {}  # by the stream's index
+        self.latest_at: dict[Any, int] = {}  # a call's position, by the stream's index
+        self.position_of: dict[tuple[Any, Any], int] = {}  # by index and id
 
     def take(self, event: JsonObject) -> None:
         if not self.reply.get("id"):
-            self.reply.update(
-                {key: event.get(key) for key in ("id", "created", "model")}
-            )
+            for key in ("id", "created", "model"):
+                self.reply[key] = event.get(key)
         if counts := event.get("usage"):
             self.reply["usage"] = counts
         for choice in event.get("choices") or ():
@@ -223,13 +216,7 @@ class Stream(BaseStream):
                 raise provider_error(FACTS, choice, 200)
             self.take_delta(choice.get("delta") or {})
             if choice.get("finish_reason"):
-                self.choice.update(
-                    {
-                        key: value
-                        for key, value in choice.items()
-                        if value and key != "delta"
-                    }
-                )
+                self.choice |= {k: v for k, v in choice.items() if v and k != "delta"}
                 self.complete()
 
     def take_done(self) -> None:
@@ -248,25 +235,34 @@ class Stream(BaseStream):
     def take_fragment(self, fragment: JsonObject) -> None:
         index, id = fragment.get("index"), fragment.get("id")
         function = fragment.get("function") or {}
-        name = function.get("name")
-        position = self.call_at.get(index, len(self.calls) - 1 if index is None else -1)
-        call = self.calls[position] if position >= 0 else None
-        # Servers reuse indexes, leave them out, and repeat or omit ids.
-        if (
-            call is None
-            or (id and call["id"] and id != call["id"])
-            or (name and _is_whole(call) and (not id or function.get("arguments")))
-        ):
-            position = self.call_at[index] = len(self.calls)
-            call = {"id": id, "name": "", "arguments": []}
-            self.calls.append(call)
-        call["id"] = call["id"] or id
+        name, text = function.get("name"), as_text(function.get("arguments"))
+        position = self.position(index, id)
+        # A name that some servers repeat on every fragment starts no new call.
+        may_be_first = name and (text.startswith("{") if text else not id)
+        if position is None or (may_be_first and _is_whole(self.calls[position])):
+            position = len(self.calls)
+            self.calls.append({"id": None, "name": "", "arguments": []})
+        call = self.calls[position]
+        self.latest_at[index] = position
+        if id:
+            call["id"], self.position_of[index, id] = id, position
         if name and not call["name"]:
             call["name"] = name
             self.start_call(position, call["id"], name)
-        if text := as_text(function.get("arguments")):
+        elif name and name != call["name"]:
+            call["name"] += name
+        if text:
             call["arguments"].append(text)
             self.show_arguments(position, text)
+
+    def position(self, index: Any, id: Any) -> int | None:
+        """Servers reuse indexes, leave them out, and repeat or omit ids."""
+        position = self.latest_at.get(index)
+        if index is None and self.calls:
+            position = len(self.calls) - 1
+        if position is None or not id or self.calls[position]["id"] in (None, id):
+            return position
+        return self.position_of.get((index, id))
 
     def assemble(self) -> JsonObject:
         message: JsonObject = {"role": "assistant", "content": None}
@@ -279,11 +275,9 @@ class Stream(BaseStream):
 def _is_whole(call: JsonObject) -> bool:
     """Whether a streamed call's arguments have ended, so a name must start another."""
     pieces = call["arguments"]
-    return (
-        bool(pieces)
-        and pieces[-1].rstrip().endswith("}")
-        and isinstance(object_or_text("".join(pieces)), dict)
-    )
+    if not pieces or not pieces[-1].rstrip().endswith("}"):
+        return False
+    return isinstance(object_or_text("".join(pieces)), dict)
 
 
 def _assemble_call(name: str, arguments: list[str], **rest: Any) -> JsonObject:

@@ -114,7 +114,7 @@ def _input(prompt: Prompt) -> list[JsonObject]:
         items.append({"role": "system", "content": prompt.system})
     for turn in prompt.turns:
         if isinstance(turn, Assistant):
-            items += _assistant(turn, prompt)
+            items += _assistant(turn)
         elif isinstance(turn, Results):
             items += map(_result, turn.results)
         elif isinstance(turn, User):
@@ -135,13 +135,12 @@ def _part(part: str | Image) -> JsonObject:
     return {"type": "input_image", "image_url": part.as_url, "detail": "auto"}
 
 
-def _assistant(turn: Assistant, prompt: Prompt) -> list[JsonObject]:
+def _assistant(turn: Assistant) -> list[JsonObject]:
     if turn.is_edited:
         # Reasoning is valid only beside the very items that followed it.
-        prompt.notes.append("left out the reasoning of a turn that was edited")
-        turn = Assistant(
-            turn.text, [Call(c.id, c.name, c.arguments) for c in turn.calls]
-        )
+        calls = [Call(call.id, call.name, call.arguments) for call in turn.calls]
+        turn = Assistant(turn.text)
+        turn.calls = calls
     return turn.blocks(_text, _call)
 
 
@@ -185,25 +184,25 @@ def _read(reply: JsonObject) -> Reading:
             (counts.get("output_tokens_details") or {}).get("reasoning_tokens"),
         ),
     )
-    reading.detail, reading.reply_id = reason and "" + reason, reply.get("id")
-    items = [given(**item) for item in reply["output"]]
+    reading.detail, reading.reply_id = reason, reply.get("id")
+    _read_items(reading, [given(**item) for item in reply["output"]])
+    return reading
+
+
+def _read_items(reading: Reading, items: list[JsonObject]) -> None:
     # An item's id is accepted back only with the reasoning before it, and reasoning
     # only with its encrypted content and the item after it.
-    reasoning = [item for item in items if item["type"] == "reasoning"]
-    keeps_ids = all(
-        item.get("encrypted_content") or item.get("content") for item in reasoning
-    )
-    for position, item in enumerate(items, start=1):
+    keeps_ids, last_answer = True, 0
+    for position, item in enumerate(items):
+        if item["type"] != "reasoning":
+            last_answer = position
+        elif not (item.get("encrypted_content") or item.get("content")):
+            keeps_ids = False
+    for position, item in enumerate(items):
         if item["type"] == "reasoning":
             pieces = item.get("summary") or item.get("content") or ()
-            is_followed = any(
-                later["type"] != "reasoning"
-                for later in items[position : position + len(reasoning)]
-            )
-            reading.add_reasoning(
-                "".join(p["text"] for p in pieces),
-                item if keeps_ids and is_followed else None,
-            )
+            wire = item if keeps_ids and position < last_answer else None
+            reading.add_reasoning("".join(piece["text"] for piece in pieces), wire)
         elif item["type"] == "message":
             _read_message(reading, item, keeps_ids)
         elif item["type"] == "function_call":
@@ -216,17 +215,16 @@ def _read(reply: JsonObject) -> Reading:
                 reading.outcome = "truncated"
         elif keeps_ids:
             reading.add_opaque(item)
-    return reading
 
 
 def _read_message(reading: Reading, item: JsonObject, keeps_id: bool) -> None:
-    parts = item.get("content") or ()
+    # An SDK's dump has nulls for what is absent, and those must not go back.
+    parts = item["content"] = [given(**part) for part in item.get("content") or ()]
     if refusal := "".join(part.get("refusal") or "" for part in parts):
         reading.outcome, reading.detail = "refused", refusal
     text = "".join(part["text"] for part in parts if part["type"] == "output_text")
-    reading.add_text(
-        text, item if keeps_id and "id" in item else given(phase=item.get("phase"))
-    )
+    wire = item if keeps_id and "id" in item else given(phase=item.get("phase"))
+    reading.add_text(text, wire)
 
 
 class Stream(BaseStream):

@@ -69,7 +69,7 @@ def object_or_text(text: str) -> Any:
 
 
 def _copy(value: Any, depth: int) -> Any:
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         return value
     if not depth:
         raise MalformedArguments(check.TOO_DEEP)
@@ -101,18 +101,24 @@ def check_arguments(
 ) -> tuple[dict[str, Any], Any]:
     """The canonical arguments and their instance, after repairs if it takes any."""
     rounds = 0
+    repaired: dict[str, Problem] = {}
     while True:
         if steps:
             arguments = restore(arguments, steps)
         try:
             return arguments, tool.from_dict(arguments)
         except InvalidArguments as error:
-            repairs = [_repair(arguments, p) for p in error.problems if p.repair]
-            rounds += 1
-            if rounds > _MAX_REPAIR_ROUNDS or not any(repairs):
-                raise
-            notes.extend(filter(None, repairs))
-            arguments = _copy(arguments, check.MAX_DEPTH)
+            problems = error.problems
+        rounds += 1
+        done = {
+            p: note for p in problems if p.repair and (note := _repair(arguments, p))
+        }
+        if rounds > _MAX_REPAIR_ROUNDS or not done:
+            # Where a repair did not help, the model hears of what it really sent.
+            raise InvalidArguments([repaired.get(p.path, p) for p in problems])
+        repaired.update((problem.path, problem) for problem in done)
+        notes.extend(done.values())
+        arguments = _copy(arguments, check.MAX_DEPTH)
 
 
 def _repair(arguments: dict[str, Any], problem: Problem) -> str | None:

@@ -72,5 +72,5 @@ def _steps_back(steps: str) -> str:
 
 def to_wire(arguments: Any, steps: str) -> Any:
     """The inverse of `restore`, for calls that are replayed. It adds no nulls."""
-    back = _steps_back(steps)
+    back = steps and _steps_back(steps)
     return restore(arguments, back) if back else arguments

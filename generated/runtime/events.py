@@ -3,26 +3,30 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TypeAlias
 
+from .values import Value
 
-@dataclass
-class TextDelta:
+
+class TextDelta(Value):
     """More of the answer."""
 
     text: str
 
+    def __init__(self, text: str) -> None:
+        self.text = text
 
-@dataclass
-class ReasoningDelta:
+
+class ReasoningDelta(Value):
     """More of the reasoning that the provider shows."""
 
     text: str
 
+    def __init__(self, text: str) -> None:
+        self.text = text
 
-@dataclass
-class CallStarted:
+
+class CallStarted(Value):
     """`index` counts the turn's calls from 0. `id` is empty if the provider gave none."""
 
     index: int
@@ -30,16 +34,17 @@ class CallStarted:
     name: str
 
 
-@dataclass
-class ArgumentsDelta:
+class ArgumentsDelta(Value):
     """More of a call's argument text, as yet unchecked."""
 
     index: int
     text: str
 
+    def __init__(self, index: int, text: str) -> None:
+        self.index, self.text = index, text
 
-@dataclass
-class CallEnded:
+
+class CallEnded(Value):
     """A call's argument text is whole."""
 
     index: int

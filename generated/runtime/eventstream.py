@@ -6,7 +6,7 @@ from __future__ import annotations
 import struct
 import zlib
 
-from .framing import BrokenFrame, check_size
+from .framing import BrokenFrame, Rest, check_size
 from .jsontext import encode, to_bytes
 
 _PRELUDE = struct.Struct(">III")  # total length, headers' length, their checksum
@@ -19,35 +19,39 @@ class EventStream:
 
     def feed(self, chunk: bytes) -> list[bytes]:
         events: list[bytes] = []
-        buffer = self._buffer
-        buffer += chunk
-        # No frame is so long as to begin with a brace: that is a plain JSON body.
-        while len(buffer) >= _PRELUDE.size and not buffer.startswith(b"{"):
-            length, headers_length, checksum = _PRELUDE.unpack_from(buffer)
-            is_sound = (
-                zlib.crc32(buffer[:8]) == checksum and length >= headers_length + 16
-            )
-            if is_sound:
-                check_size(length)
-                if len(buffer) < length:
-                    break
-                frame = bytes(buffer[:length])
-                is_sound = zlib.crc32(frame[:-4]) == int.from_bytes(frame[-4:])
-            if not is_sound:
-                if events:
-                    break  # deliver these first; the damage is met again next time
-                raise BrokenFrame("a frame's checksum is wrong")
-            del buffer[:length]
-            start = _PRELUDE.size + headers_length
-            events.append(
-                _event(_headers(frame[_PRELUDE.size : start]), frame[start:-4])
-            )
-        check_size(len(buffer))
+        self._buffer += chunk
+        try:
+            while frame := self._next_frame():
+                start = _PRELUDE.size + _PRELUDE.unpack_from(frame)[1]
+                headers = _headers(frame[_PRELUDE.size : start])
+                events.append(_event(headers, frame[start:-4]))
+        except BrokenFrame:
+            # Events before the damage come first; it is met again next time.
+            if not events:
+                raise
         return events
 
-    def rest(self) -> bytes:
+    def _next_frame(self) -> bytes | None:
+        buffer = self._buffer
+        # No frame is so long as to begin with a brace: that is a plain JSON body.
+        if len(buffer) < _PRELUDE.size or buffer.startswith(b"{"):
+            check_size(len(buffer))
+            return None
+        length, headers_length, checksum = _PRELUDE.unpack_from(buffer)
+        if zlib.crc32(buffer[:8]) != checksum or length < headers_length + 16:
+            raise BrokenFrame("a frame's length or its checksum is wrong")
+        check_size(length)
+        if len(buffer) < length:
+            return None
+        frame = bytes(buffer[:length])
+        if zlib.crc32(frame[:-4]) != int.from_bytes(frame[-4:]):
+            raise BrokenFrame("a frame's checksum is wrong")
+        del buffer[:length]
+        return frame
+
+    def rest(self) -> Rest:
         self.feed(b"")
-        return bytes(self._buffer)
+        return Rest(unframed=bytes(self._buffer))
 
 
 def _headers(data: bytes) -> dict[str, str]:

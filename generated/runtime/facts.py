@@ -5,11 +5,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from .declarations import Declaration
 from .names import NameRule
+from .values import Value
 
 
 class Endpoint(NamedTuple):
@@ -24,10 +24,10 @@ class Endpoint(NamedTuple):
     key_header: str = "Authorization"  # which alone takes "Bearer "
     needs_key: bool = True
     max_tools: int | None = None
+    takes_named_choice: bool = True
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class Facts:
+class Facts(Value):
     """One provider's limits and spellings."""
 
     name: str
@@ -47,6 +47,15 @@ class Facts:
     retry_codes: frozenset[str] = frozenset()
     final_codes: frozenset[str] = frozenset()
     bad_call_codes: frozenset[str] = frozenset()
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    @functools.cached_property
+    def cannot_precede(self) -> dict[str, set[str]]:
+        """`refused_orders`, by the second of each pair."""
+        kinds = "system", "user", "assistant", "results", "end"
+        return {k: {a for a, b in self.refused_orders if b == k} for k in kinds}
 
     @functools.cached_property
     def canonical_names(self) -> dict[str, str]:

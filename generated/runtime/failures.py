@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -54,7 +56,7 @@ def provider_error(
 def error_codes(body: Any) -> set[str]:
     """Every code, type and status that an error's body gives."""
     values = (layer.get(key) for layer in _layers(body) for key in _CODE_KEYS)
-    return {str(value) for value in values if isinstance(value, str | int)}
+    return {str(value) for value in values if isinstance(value, (str, int))}
 
 
 def _layers(body: Any, depth: int = 6) -> Iterator[dict[str, Any]]:
@@ -92,15 +94,14 @@ def _retry_after(body: Any, headers: Mapping[str, str]) -> float | None:
     ]
     for hint, unit in hints:
         try:
-            if (seconds := float(hint) * unit) >= 0:
+            if 0 <= (seconds := float(hint) * unit) < math.inf:
                 return seconds
         except (TypeError, ValueError):
             continue
     if "retry-after" in headers:
-        from email.utils import mktime_tz, parsedate_tz
+        from email.utils import parsedate_to_datetime  # late: it is slow to import
 
-        if moment := parsedate_tz(headers["retry-after"]):
-            return (
-                max(0.0, mktime_tz(moment) - time.time()) if moment[0] < 9999 else None
-            )
+        with contextlib.suppress(OverflowError, ValueError):
+            moment = parsedate_to_datetime(headers["retry-after"])
+            return max(0.0, moment.timestamp() - time.time())
     return None

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 MAX_EVENT_BYTES = 32 * 2**20
 
@@ -12,14 +12,19 @@ class BrokenFrame(ValueError):
     pass
 
 
+class Rest(NamedTuple):
+    """What is left when a stream ends. Either may have been cut."""
+
+    event: bytes = b""  # one that nothing ended
+    unframed: bytes = b""  # a bare error, or a whole reply that was no stream
+
+
 class Framing(Protocol):
     def feed(self, chunk: bytes) -> list[bytes]:
         """The events that this chunk completes."""
         ...
 
-    def rest(self) -> bytes:
-        """What the end of the stream left unfinished or unframed."""
-        ...
+    def rest(self) -> Rest: ...
 
 
 class JsonLines:
@@ -36,19 +41,21 @@ class JsonLines:
             chunk = chunk.removeprefix(b"\n")
         self._is_after_cr = chunk.endswith(b"\r")
         lines = chunk.splitlines()
+        is_large = len(chunk) + len(self._partial) > MAX_EVENT_BYTES
         tail = lines.pop() if lines and not chunk.endswith((b"\r", b"\n")) else b""
         if lines and self._partial:
             lines[0] = bytes(self._partial) + lines[0]
             self._partial.clear()
         self._partial += tail
-        check_size(len(self._partial))
+        if is_large:
+            check_size(max([len(self._partial), *map(len, lines)]))
         return lines
 
     def feed(self, chunk: bytes) -> list[bytes]:
         return [line for line in self.lines(chunk) if line.strip()]
 
-    def rest(self) -> bytes:
-        return bytes(self._partial)
+    def rest(self) -> Rest:
+        return Rest(bytes(self._partial))
 
 
 class ServerSentEvents(JsonLines):
@@ -81,9 +88,9 @@ class ServerSentEvents(JsonLines):
                 check_size(len(self._stray))
         return events
 
-    def rest(self) -> bytes:
+    def rest(self) -> Rest:
         last = self.feed(b"\n\n\n")
-        return bytes(self._stray) or b"".join(last)
+        return Rest(b"".join(last), bytes(self._stray))
 
 
 def check_size(size: int) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Mapping
 from decimal import Decimal
 from typing import Any
 
+_SPACE = " \t\n\r"
 _FLOAT_DIGITS = 15  # a float holds any number written with this many
 
 
@@ -55,7 +56,7 @@ def identity(value: Any) -> Hashable:
         return frozenset((key, identity(each)) for key, each in value.items())
     if isinstance(value, list):
         return tuple(map(identity, value))
-    is_number = isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+    is_number = isinstance(value, (int, float, Decimal)) and not isinstance(value, bool)
     return to_decimal(value) if is_number else (None, repr(value))
 
 
@@ -72,7 +73,7 @@ def simplify(value: Any) -> Any:
     from datetime import date, time
     from uuid import UUID
 
-    if isinstance(value, date | time):
+    if isinstance(value, (date, time)):
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, UUID):
         return str(value)
@@ -118,9 +119,9 @@ def encode_exactly(value: Any) -> str:
 def _with_all_digits(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _with_all_digits(member) for key, member in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [_with_all_digits(item) for item in value]
-    if isinstance(value, Decimal | LongNumber) and to_decimal(value).is_finite():
+    if isinstance(value, (Decimal, LongNumber)) and to_decimal(value).is_finite():
         return _Verbatim(to_decimal(value))
     return value
 
@@ -136,6 +137,10 @@ _decoder = json.JSONDecoder(parse_float=parse_number)
 def decode(text: str) -> Any:
     """Raises ValueError for anything that is not JSON."""
     try:
-        return _decoder.decode(text)
+        # JSONDecoder.decode finds the whitespace with two patterns, which is slower.
+        value, end = _decoder.raw_decode(text, len(text) - len(text.lstrip(_SPACE)))
     except RecursionError:
-        raise ValueError("nested too deeply") from None
+        raise ValueError("it is nested too deeply") from None
+    if end < len(text) and text[end:].strip(_SPACE):
+        raise json.JSONDecodeError("Extra data", text, end)
+    return value

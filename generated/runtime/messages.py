@@ -5,11 +5,11 @@ from __future__ import annotations
 
 import binascii
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypeAlias, TypedDict
 
 from ..tools import by_name
 from .errors import Problem, RequestError, list_problems
+from .values import Value
 
 if TYPE_CHECKING:
     from ..tools import AnyTool
@@ -19,17 +19,20 @@ RejectionKind: TypeAlias = Literal["truncated", "malformed", "invalid", "unknown
 State: TypeAlias = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Image:
+class Image(Value):
     """A picture: either `data` with its `media_type`, or a `url`."""
 
-    data: bytes = field(default=b"", repr=False)
+    data: bytes = b""
     media_type: str = ""
     url: str = ""
 
-    def __post_init__(self) -> None:
-        if bool(self.url) == bool(self.data) or (self.data and not self.media_type):
+    def __init__(self, data: bytes = b"", media_type: str = "", url: str = "") -> None:
+        if bool(url) == bool(data) or (data and not media_type):
             raise RequestError("an Image needs either data and media_type, or url")
+        self.data, self.media_type, self.url = data, media_type, url
+
+    def __repr__(self) -> str:
+        return f"Image({self.url or self.media_type!r})"
 
     @property
     def base64(self) -> str:
@@ -40,14 +43,19 @@ class Image:
         return self.url or f"data:{self.media_type};base64,{self.base64}"
 
 
-@dataclass
-class ToolCall:
+class ToolCall(Value):
     """A call that satisfies its tool's schema, if it came from a reply."""
 
     id: str
     name: str
     arguments: dict[str, Any]
-    state: State | None = field(default=None, repr=False, compare=False)
+    state: State | None = None
+    _incidental = ("state",)
+
+    def __init__(
+        self, id: str, name: str, arguments: dict[str, Any], state: State | None = None
+    ) -> None:
+        self.id, self.name, self.arguments, self.state = id, name, arguments, state
 
     @property
     def args(self) -> AnyTool:
@@ -58,8 +66,7 @@ class ToolCall:
         return args
 
 
-@dataclass
-class RejectedCall:
+class RejectedCall(Value):
     """A call that must not run. Answer it with `result()` to go on."""
 
     id: str
@@ -67,7 +74,8 @@ class RejectedCall:
     raw_arguments: str
     kind: RejectionKind
     problems: list[Problem]
-    state: State | None = field(default=None, repr=False, compare=False)
+    state: State | None = None
+    _incidental = ("state",)
 
     def result(self) -> ToolResult:
         """The error result that tells the model what to correct."""

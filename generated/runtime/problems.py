@@ -3,14 +3,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Collection
+from typing import Any, TypeAlias
 
-from .errors import Problem
+from .errors import Problem, Repair
 from .jsontext import encode
 
-# A chain of (parent, key), cheap to extend; () is the root. A link with a third
-# element is a key that the schema does not declare.
+# A chain of (parent, key), cheap to extend; () is the root. A third element marks
+# a null that may not be left out, as its key is no declared property.
 JsonPath: TypeAlias = tuple[Any, ...]
 JsonObject: TypeAlias = dict[str, Any]
 # Checks a value and returns its typed form, which is of no use after a problem.
@@ -43,10 +43,6 @@ def show(value: Any) -> str:
         return "a value that JSON cannot hold"
 
 
-def show_all(values: Iterable[Any]) -> str:
-    return shorten(", ".join(map(encode, values)), 2000)
-
-
 class Problems(list[Problem]):
     _attempts: dict[tuple[Reader, JsonPath], tuple[Any, Problems]] | None = None
 
@@ -58,7 +54,7 @@ class Problems(list[Problem]):
         at: JsonPath,
         value: Any,
         rule: str,
-        repair: Literal["omit", "decode", None] = None,
+        repair: Repair = None,
     ) -> None:
         if value is MISSING:
             self.note(at, "is required")
@@ -71,8 +67,11 @@ class Problems(list[Problem]):
         """The schema admits no value of this one's type."""
         self.add(at, value, f"be {types}", "decode" if isinstance(value, str) else None)
 
-    def not_among(self, at: JsonPath, value: Any, choices: Iterable[Any]) -> None:
-        self.add(at, value, f"be one of {show_all(choices)}")
+    def not_among(self, at: JsonPath, value: Any, choices: Collection[Any]) -> None:
+        shown = shorten(", ".join(map(encode, choices)), 2000)
+        self.add(
+            at, value, f"be {shown}" if len(choices) == 1 else f"be one of {shown}"
+        )
 
     def attempt(self, read: Reader, value: Any, at: JsonPath) -> tuple[Any, Problems]:
         """Read without reporting. Remembered, or nested unions would take for ever."""
@@ -85,6 +84,10 @@ class Problems(list[Problem]):
             outcome = self._attempts[read, at] = read(value, at, found), found
             found._attempts = None
         return outcome
+
+    def include(self, read: Reader, value: Any, at: JsonPath) -> None:
+        """Report what one more reader finds in a value."""
+        self.extend(dict.fromkeys(self.attempt(read, value, at)[1]))
 
     def passes(self, read: Reader, value: Any, at: JsonPath) -> bool:
         return not self.attempt(read, value, at)[1]

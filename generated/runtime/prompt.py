@@ -30,7 +30,7 @@ class Prompt:
         check_options(options)
         if not model or not isinstance(model, str):
             raise RequestError("the model's name is missing")
-        if not messages or isinstance(messages, str | dict):
+        if not messages or isinstance(messages, (str, dict)):
             raise RequestError("messages must be a list with at least one message")
         self.facts = facts
         self.endpoint = endpoint.name
@@ -45,18 +45,29 @@ class Prompt:
         count = len(self.tools.declarations)
         if endpoint.max_tools and count > endpoint.max_tools:
             self.refuse(f"take {count} tools: its limit is {endpoint.max_tools}")
-        self.parallel = options.get("parallel_tool_calls") if count else None
         # "auto", "none", "required" or "named"; None when there is nothing to say.
         self.choice: str | None = None
         self.chosen_name = ""
         self._choose(options.get("tool_choice"))
+        may_call = count and self.choice != "none"
+        self.parallel = options.get("parallel_tool_calls") if may_call else None
+        is_narrowed = self.choice == "named" and not endpoint.takes_named_choice
+        if is_narrowed:
+            chosen = offer_of(facts, [options.get("tool_choice")])
+            self.tools, self.choice = chosen, "required"
 
-        self.history = History(facts, state_origin, model, self.tools.json)
+        # State is bound to all the tools, those that the provider runs itself too.
+        tools_sent = self.tools.json
+        if (extra := options.get("extra")) and "tools" in extra:
+            tools_sent += ascii(extra["tools"]).encode()
+        self.history = History(facts, state_origin, model, tools_sent)
         self.history.read(messages)
         self.system = self.history.system
         self.turns = self.history.turns
-        self.notes = self.history.notes
+        self.notes = self.history.notes.lines
         self.notes += self.tools.notes
+        if is_narrowed:
+            self.notes.append(f"offered only {self.chosen_name}, in order to force it")
 
     def _choose(self, choice: Any) -> None:
         offered = self.tools.declarations
@@ -67,17 +78,10 @@ class Prompt:
                     f"tool_choice is {name}, which is not among the tools"
                 )
             self.choice, self.chosen_name = "named", offered[name].name
-            self._chosen = choice
         elif offered:
             self.choice = choice
         elif choice == "required":
             raise RequestError('tool_choice is "required", but no tools are given')
-
-    def offer_only_chosen(self) -> None:
-        """Turn a named choice into a required one, for providers that have none."""
-        if self.choice == "named":
-            self.tools, self.choice = offer_of(self.facts, [self._chosen]), "required"
-            self.notes.append(f"offered only {self.chosen_name}, in order to force it")
 
     def refuse(self, action: str) -> NoReturn:
         raise RequestError(f"{self.endpoint} cannot {action}")

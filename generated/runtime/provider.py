@@ -10,12 +10,13 @@ from .errors import ProviderError, RequestError
 from .facts import Endpoint, Facts
 from .failures import is_error, provider_error
 from .jsontext import decode, encode, to_bytes
+from .judging import accept, judge
 from .messages import Message
-from .names import fingerprint
 from .options import Options, Tools, merge
 from .problems import JsonObject
 from .prompt import Prompt
-from .reading import Context, Reading, accept, judge
+from .reading import Context, Reading
+from .replay import origin_of
 from .reply import Reply
 from .stream import SHAPE_ERRORS, BaseStream, unwrap
 
@@ -114,23 +115,23 @@ class Provider:
         reasoning state returns only to the place that it came from.
         """
         endpoint = self.endpoint(preset)
-        origin = _origin(endpoint, base_url) if base_url else endpoint.name
+        origin = origin_of(endpoint, base_url) if base_url else endpoint.name
         state_origin = origin if replay_state else None
         prompt = Prompt(
             self.facts, endpoint, model, messages, tools, options, stream, state_origin
         )
         try:
-            body = self.body(prompt)
-            if extra := options.get("extra"):
-                touched = {
-                    k: decode(v.decode())
-                    for k, v in body.items()
-                    if k in extra and type(v) is bytes
-                }
-                body = merge({**body, **touched}, extra)
-            content = _encode(body)
-        except SHAPE_ERRORS as error:
-            raise RequestError(f"the request cannot be encoded: {error}") from None
+            body, content = self._write(prompt, options.get("extra"))
+        except SHAPE_ERRORS:
+            # Damaged state must not jam a conversation. Any other fault comes again.
+            prompt = Prompt(
+                self.facts, endpoint, model, messages, tools, options, stream, None
+            )
+            try:
+                body, content = self._write(prompt, options.get("extra"))
+            except SHAPE_ERRORS as error:
+                raise RequestError(f"the request cannot be encoded: {error}") from None
+            prompt.notes.append("replayed no state, since some of it is damaged")
         offered = {} if prompt.choice == "none" else prompt.tools.declarations
         context = Context(
             self.facts, origin, offered, model, self._cap(body), prompt.history
@@ -154,7 +155,7 @@ class Provider:
         headers: Mapping[str, str] | None = None,
     ) -> Reply:
         raw: Any = payload
-        if isinstance(payload, bytes | bytearray | str):
+        if isinstance(payload, (bytes, bytearray, str)):
             try:
                 raw = decode(payload if isinstance(payload, str) else payload.decode())
             except ValueError:
@@ -177,6 +178,14 @@ class Provider:
             raise _unreadable(cause, provider_error(self.facts, raw, status)) from None
         return accept(judge(reading, raw, context))
 
+    def _write(
+        self, prompt: Prompt, extra: Mapping[str, Any] | None
+    ) -> tuple[JsonObject, bytes]:
+        body = self.body(prompt)
+        if extra:
+            body = _with_extra(body, extra)
+        return body, _encode(body)
+
     def _cap(self, body: JsonObject) -> int | None:
         cap = None
         for path in self.cap_paths:
@@ -193,21 +202,19 @@ def _unreadable(cause: str, error: ProviderError) -> ProviderError:
     return ProviderError(message, status=error.status, body=error.body)
 
 
-def _origin(endpoint: Endpoint, base_url: str) -> str:
-    if base_url.rstrip("/") == endpoint.url:
-        return endpoint.name
-    # The origin is saved with transcripts, so nothing that could be a secret stays.
-    place = base_url.partition("://")[2].partition("?")[0].rstrip("/")
-    host, _, path = place.partition("/")
-    return f"{endpoint.name}@{host.rpartition('@')[2].lower()}" + (
-        f"/{fingerprint(path, 6)}" if path else ""
-    )
+def _with_extra(body: JsonObject, extra: Mapping[str, Any]) -> JsonObject:
+    for key in extra.keys() & body.keys():
+        if type(body[key]) is bytes:
+            body[key] = decode(body[key].decode())
+    return merge(body, extra)
 
 
 def _encode(body: JsonObject) -> bytes:
-    plain = {key: value for key, value in body.items() if type(value) is not bytes}
-    pieces = [to_bytes(encode(plain)[:-1])]
+    plain: JsonObject = {}
+    ready: list[bytes] = []
     for key, value in body.items():
-        if key not in plain:
-            pieces += [b',"', key.encode(), b'":', value]
-    return b"".join([*pieces, b"}"])
+        if type(value) is bytes:
+            ready += b',"', key.encode(), b'":', value
+        else:
+            plain[key] = value
+    return b"".join([to_bytes(encode(plain)[:-1]), *ready, b"}"])

@@ -7,7 +7,6 @@ class, so they can be read but never end up in `to_dict()`.
 
 from __future__ import annotations
 
-import dataclasses
 import enum
 from collections.abc import Callable, Mapping
 from typing import (
@@ -22,11 +21,14 @@ from typing import (
 )
 
 from . import check
+from .errors import InvalidArguments, Problem
 from .jsontext import simplify
 from .problems import JsonObject, JsonPath, Problems
+from .values import Value
 
 T = TypeVar("T")
 _EXTRAS = "additional_properties"
+_new = object.__new__
 
 
 class Unset(enum.Enum):
@@ -60,43 +62,69 @@ else:
 
 
 @dataclass_transform(kw_only_default=True)
-class Record:
+class Record(Value):
     """A JSON object with declared properties, as a keyword-only dataclass."""
 
     # Attribute to property name, where the two differ.
     _json_names: ClassVar[Mapping[str, str]] = {}
     # Attributes that default to None although null is a value of theirs.
     _nullable: ClassVar[tuple[str, ...]] = ()
-    _fields: ClassVar[dict[str, dataclasses.Field[Any]]]
     _attributes: ClassVar[dict[str, str]]  # by property name
     _plain_keys: ClassVar[frozenset[str]]
 
+    if not TYPE_CHECKING:
+        # Makes `dataclasses.replace` pass `__init__` the instance that it copies.
+        _replaced = property(lambda self: self)
+
     def __init_subclass__(cls) -> None:
-        # The methods below serve all classes; generated ones would slow every import.
-        cls.__doc__ = cls.__doc__ or cls.__name__
-        dataclasses.dataclass(kw_only=True, init=False, repr=False, eq=False)(cls)
-        cls._fields = vars(cls)["__dataclass_fields__"]
+        super().__init_subclass__()
         names = [name for name in cls._fields if name != _EXTRAS]
         cls._attributes = {cls._json_names.get(name, name): name for name in names}
         cls._plain_keys = frozenset(names).difference(cls._json_names)
 
-    def __init__(self, /, **given: Any) -> None:
-        unknown = given.keys() - self._fields.keys()
-        missing = [
-            name
-            for name, field in self._fields.items()
-            if field.default is dataclasses.MISSING and name not in given
-        ]
-        if unknown or missing:
-            fault = f"has no {sorted(unknown)}" if unknown else f"needs {missing}"
-            raise TypeError(f"{type(self).__name__} {fault}")
-        self.__dict__ = given
+    def __init__(self, /, *, _replaced: Record | None = None, **given: Any) -> None:
+        if _replaced is not None:  # its defaults have come along as if they were given
+            given = {
+                name: value
+                for name, value in given.items()
+                if name in vars(_replaced) or value != getattr(_replaced, name, UNSET)
+            }
+        super().__init__(**given)
 
     @classmethod
-    def from_dict(cls, data: object) -> Self:
-        """Check `data` exactly, with no repairs, or raise InvalidArguments."""
-        record: Self = check.read(cls._read, data)
+    def _read(cls, data: Any, at: JsonPath = (), outer: Problems | None = None) -> Any:
+        """Check `data` exactly, with no repairs, or raise InvalidArguments.
+
+        Within another value, add the problems to `outer` instead.
+        """
+        problems = Problems() if outer is None else outer
+        record = _new(cls)
+        try:
+            if isinstance(data, dict):
+                fields = {**data}
+                cls._check(fields, at, problems)
+                if not cls._plain_keys.issuperset(fields):
+                    fields = cls._by_attribute(fields, at, problems)
+                record.__dict__ = fields
+            else:
+                problems.expected(at, data, "an object")
+        except RecursionError:
+            if outer is not None:
+                raise
+            raise InvalidArguments([Problem("", check.TOO_DEEP)]) from None
+        if outer is None and problems:
+            raise InvalidArguments(problems)
         return record
+
+    if TYPE_CHECKING:
+
+        @classmethod
+        def from_dict(cls, data: object) -> Self:
+            """Check `data` exactly, with no repairs, or raise InvalidArguments."""
+            ...
+
+    else:
+        from_dict = _read  # a call in between would take a sixth of the time
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that were given, as JSON values under their property names."""
@@ -112,27 +140,16 @@ class Record:
         return data
 
     def __eq__(self, other: object) -> bool:
+        # Two defaults are not compared, since a recursive one has no end.
         return type(other) is type(self) and all(
-            getattr(self, name) == getattr(other, name) for name in self._fields
+            getattr(self, name) == getattr(other, name)
+            for name in {*vars(self), *vars(other)}.intersection(self._fields)
         )
 
     def __repr__(self) -> str:
         given = (name for name in self._fields if name in vars(self))
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in given)
         return f"{type(self).__name__}({fields})"
-
-    @classmethod
-    def _read(cls, data: Any, at: JsonPath, problems: Problems) -> Self | None:
-        if not isinstance(data, dict):
-            problems.expected(at, data, "an object")
-            return None
-        fields = {**data}
-        cls._check(fields, at, problems)
-        if not cls._plain_keys.issuperset(fields):
-            fields = cls._by_attribute(fields, at, problems)
-        record = object.__new__(cls)
-        record.__dict__ = fields
-        return record
 
     @classmethod
     def _by_attribute(
@@ -167,9 +184,9 @@ class Tool(Record):
 
 
 def _to_json(value: Any) -> Any:
-    if isinstance(value, str | int | float) or value is None:
+    if isinstance(value, (str, int, float)) or value is None:
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [_to_json(item) for item in value]
     if isinstance(value, dict):
         return {key: _to_json(each) for key, each in value.items()}

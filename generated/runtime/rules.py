@@ -10,13 +10,13 @@ from collections.abc import Container, Hashable, Mapping, Sequence
 from typing import Any
 
 from . import check
-from .errors import list_problems
+from .errors import Problem, list_problems
 from .jsontext import identity
 from .problems import JsonPath, Problems, Reader
 
 
 def also(value: Any, at: JsonPath, problems: Problems, reader: Reader) -> None:
-    problems.extend(dict.fromkeys(problems.attempt(reader, value, at)[1]))
+    problems.include(reader, value, at)
 
 
 def never(
@@ -35,7 +35,7 @@ def conditional(
     otherwise: Reader,
 ) -> None:
     holds = problems.passes(condition, value, at)
-    also(value, at, problems, then if holds else otherwise)
+    _in_this_case(value, at, problems, then if holds else otherwise)
 
 
 def among(value: Any, at: JsonPath, problems: Problems, choices: Sequence[Any]) -> None:
@@ -91,7 +91,7 @@ def when_given(
     value: Any, at: JsonPath, problems: Problems, key: str, reader: Reader
 ) -> None:
     if isinstance(value, dict) and key in value:
-        also(value, at, problems, reader)
+        _in_this_case(value, at, problems, reader)
 
 
 def properties(
@@ -112,6 +112,12 @@ def others(
 ) -> None:
     if isinstance(value, dict):
         check.entries(value, at, problems, reader, declared)
+
+
+def _in_this_case(value: Any, at: JsonPath, problems: Problems, reader: Reader) -> None:
+    """Offers no repair: a null or a string that is refused only here has a meaning."""
+    found = dict.fromkeys(problems.attempt(reader, value, at)[1])
+    problems.extend(Problem(problem.path, problem.message) for problem in found)
 
 
 def _count(

@@ -4,11 +4,12 @@
 from __future__ import annotations
 
 import binascii
+import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from .errors import Error, Problem
+from .errors import Error, Problem, RequestError
 from .jsontext import decode, encode_exactly, simplify, to_bytes
 from .messages import Image, Message, RejectedCall, ToolCall
 
@@ -51,6 +52,8 @@ def load_messages(text: str | bytes) -> list[Message]:
     except (
         ArithmeticError,
         AttributeError,
+        IndexError,
+        RequestError,
         TypeError,
         ValueError,
         RecursionError,
@@ -103,6 +106,7 @@ def _types() -> dict[str, tuple[type, Callable[[str], Any]]]:
     from uuid import UUID
 
     return {
+        "float": (float, float),
         "decimal": (Decimal, Decimal),
         "datetime": (dt.datetime, dt.datetime.fromisoformat),
         "date": (dt.date, dt.date.fromisoformat),
@@ -112,9 +116,10 @@ def _types() -> dict[str, tuple[type, Callable[[str], Any]]]:
 
 
 def _pack(value: Any) -> Any:
-    if isinstance(value, str | int | float) or value is None:
+    is_finite = isinstance(value, float) and math.isfinite(value)
+    if is_finite or isinstance(value, (str, int)) or value is None:
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [_pack(item) for item in value]
     if isinstance(value, dict):
         packed = {key: _pack(each) for key, each in value.items()}

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .errors import ProviderError, ReplyError
@@ -18,8 +18,9 @@ from .events import (
 from .failures import is_error, provider_error
 from .framing import BrokenFrame, Framing, ServerSentEvents
 from .jsontext import decode
+from .judging import accept, judge
 from .problems import JsonObject
-from .reading import Context, Reading, accept, as_text, judge
+from .reading import Context, Reading, as_text
 from .reply import Reply, usage
 
 if TYPE_CHECKING:
@@ -43,17 +44,31 @@ def unwrap(body: Any) -> Any:
     return inner if isinstance(inner, dict) and not is_error(body) else body
 
 
+def _whole_json(data: bytes) -> Any:
+    """None for data that was cut."""
+    try:
+        return decode(data.decode())
+    except ValueError:
+        return None
+
+
+def _require_text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"expected text, not {type(value).__name__}")
+    return value
+
+
 class BaseStream:
     """A provider's subclass has `take` and `assemble`, and calls the methods below."""
 
     provider: ClassVar[Provider]
-    framing: ClassVar[Callable[[], Framing]] = ServerSentEvents
+    framing: ClassVar[type[Framing]] = ServerSentEvents
 
     def __init__(self, context: Context | None = None) -> None:
         self.context = context or self.provider.context
         self.is_complete = False
         self.error: ProviderError | None = None  # raised by `finish`
-        self._frames = type(self).framing()
+        self._frames = self.framing()
         self._size = 0
         self._events: list[Event] = []
         self._open_calls: dict[Hashable, int] = {}
@@ -63,7 +78,7 @@ class BaseStream:
 
     def feed(self, chunk: bytes) -> list[Event]:
         """The events that these bytes complete. After an error, there are no more."""
-        if not isinstance(chunk, bytes | bytearray):
+        if not isinstance(chunk, (bytes, bytearray)):
             raise TypeError("a stream is fed bytes")
         if self.error:
             return []
@@ -104,8 +119,10 @@ class BaseStream:
         text = data.decode()
         if "[DONE]" in text and text.strip() == "[DONE]":
             self.take_done()
-            return
-        event = decode(text)
+        else:
+            self._take_event(decode(text))
+
+    def _take_event(self, event: Any) -> None:
         if "data" in event:
             event = unwrap(event)
         if is_error(event):
@@ -116,18 +133,13 @@ class BaseStream:
     def _take_rest(self) -> Any:
         """Read a last event that nothing ended. Returns a body that was no stream."""
         try:
-            rest = self._frames.rest()
-            if rest.strip() not in (b"", b"[DONE]"):
-                try:
-                    body = decode(rest.decode())
-                except ValueError:
-                    return None  # cut in the middle of an event
-                if not self._has_begun and self._size - len(rest) < 3 + rest.count(
-                    b"\n"
-                ):
+            last, unframed = self._frames.rest()
+            if last.strip() == b"[DONE]" or _whole_json(last) is not None:
+                self._take_data(last)
+            if (body := _whole_json(unframed)) is not None:
+                if not self._has_begun:
                     return body
-            if rest.strip():
-                self._take_data(rest)
+                self._take_event(body)
         except (*SHAPE_ERRORS, ProviderError) as error:
             self._fail(error)
         return None
@@ -156,11 +168,11 @@ class BaseStream:
     # For the subclass to call. `key` is whatever tells its calls apart.
 
     def show_text(self, text: str) -> None:
-        if text := "" + text:  # fails for anything but text
+        if _require_text(text):
             self._events.append(TextDelta(text))
 
     def show_reasoning(self, text: str) -> None:
-        if text := "" + text:
+        if _require_text(text):
             self._events.append(ReasoningDelta(text))
 
     def start_call(self, key: Hashable, id: str | None, name: str) -> None:
@@ -172,7 +184,9 @@ class BaseStream:
 
     def show_arguments(self, key: Hashable, text: str) -> None:
         if text and key in self._open_calls:
-            self._events.append(ArgumentsDelta(self._open_calls[key], "" + text))
+            self._events.append(
+                ArgumentsDelta(self._open_calls[key], _require_text(text))
+            )
 
     def end_call(self, key: Hashable) -> None:
         if key in self._open_calls:

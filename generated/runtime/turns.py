@@ -6,11 +6,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from .jsontext import encode, to_bytes
+from .jsontext import encode
 from .messages import Image
 from .problems import JsonObject
 
 NOTHING: JsonObject = {}
+Content: TypeAlias = str | Sequence[str | Image]
 
 
 class Call:
@@ -46,7 +47,7 @@ class Result:
 class User:
     __slots__ = ("content",)
 
-    def __init__(self, content: str | Sequence[str | Image]) -> None:
+    def __init__(self, content: Content) -> None:
         self.content = content
 
     @property
@@ -69,17 +70,18 @@ class Assistant:
     Each has `text`, or `call` (a position in `calls`), or neither, and `wire`.
     """
 
-    __slots__ = ("text", "calls", "parts", "is_edited", "is_paused")
+    calls: Sequence[Call] = ()
+    parts: Sequence[JsonObject] = ()
+    is_edited = False
+    is_paused = False
 
-    def __init__(self, text: str, calls: Sequence[Call] = ()) -> None:
+    def __init__(self, text: str) -> None:
         self.text = text
-        self.calls = calls
-        self.parts: Sequence[JsonObject] = ()
-        self.is_edited = False
-        self.is_paused = False
 
     @property
     def opaque(self) -> list[JsonObject]:
+        if not self.parts:
+            return []
         return [part["wire"] for part in self.parts if part.keys() == {"wire"}]
 
     def blocks(
@@ -87,8 +89,10 @@ class Assistant:
     ) -> list[JsonObject]:
         """The turn as a list, with the provider's state in its place."""
         if not self.parts:
-            calls = [call(each) for each in self.calls]
-            return [text(self.text), *calls] if self.text else calls
+            blocks = [text(self.text)] if self.text else []
+            for each in self.calls:
+                blocks.append(call(each))
+            return blocks
         blocks = []
         for part in self.parts:
             if "call" in part:
@@ -112,30 +116,14 @@ class Results:
 Turn: TypeAlias = User | System | Assistant | Results
 
 
-class Prefix:
-    """A digest of a growing prompt, for state that is valid only after that prompt."""
+class Notes:
+    """What was rewritten, each with the position of the message concerned."""
 
-    def __init__(self, system: str, tools: bytes) -> None:
-        import hashlib  # late: most requests need none
+    __slots__ = ("lines", "position")
 
-        self._hash = hashlib.sha256(to_bytes(encode(system)) + tools)
-        self._count = 0
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.position = 0
 
-    def digest(self, turns: Sequence[Turn]) -> str:
-        for turn in turns[self._count :]:
-            self._hash.update(to_bytes(encode(_outline(turn))))
-        self._count = len(turns)
-        return self._hash.hexdigest()[:32]
-
-
-def _outline(turn: Turn) -> list[Any]:
-    if isinstance(turn, Assistant):
-        calls = [[call.id, call.name, call.arguments] for call in turn.calls]
-        return ["assistant", turn.text, calls, bool(turn.parts)]
-    if isinstance(turn, Results):
-        each = [
-            [r.text, r.is_error, [i.as_url for i in r.images]] for r in turn.results
-        ]
-        return ["results", each]
-    parts = turn.parts if isinstance(turn, User) else [turn.text]
-    return ["user", [p if isinstance(p, str) else p.as_url for p in parts]]
+    def add(self, text: str) -> None:
+        self.lines.append(f"message {self.position}: {text}")

@@ -29,7 +29,7 @@ class SearchSku(Tool):
         if "in_stock_only" in fields:
             value = fields["in_stock_only"]
             if not isinstance(value, bool):
-                problems.expected((at, "in_stock_only"), value, "true or false")
+                problems.expected((at, "in_stock_only"), value, "a boolean")
 
         if "limit" in fields:
             value = check.as_int(fields["limit"])

@@ -41,10 +41,10 @@ class TrackShipment(Tool):
             if not isinstance(value, str):
                 problems.expected((at, "since"), value, "a string")
             else:
-                parsed = formats.date(value)
-                if parsed is None:
+                date = formats.date(value)
+                if date is None:
                     problems.add((at, "since"), value, "be a date such as 2030-01-31")
-                value = parsed
+                value = date
             fields["since"] = value
 
         if "notify" in fields:

@@ -68,7 +68,7 @@ def object_or_text(text: str) -> Any:
 
 
 def _copy(value: Any, depth: int) -> Any:
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         return value
     if not depth:
         raise MalformedArguments(check.TOO_DEEP)

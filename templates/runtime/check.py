@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container, Mapping, Sequence
-from decimal import Decimal
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from re import Pattern
 from typing import Any, NamedTuple
 
-from .errors import InvalidArguments, Problem, list_problems
+from .errors import list_problems
 from .jsontext import LongNumber, to_decimal
 from .problems import MISSING, JsonObject, JsonPath, Problems, Reader, shorten
 
@@ -16,6 +16,7 @@ MAX_DEPTH = 100
 TOO_DEEP = f"must not be nested more than {MAX_DEPTH} levels deep"
 _MAX_EXPONENT = 308
 _MAX_DIGITS = 1000  # exact arithmetic takes quadratic time
+_exact_remainder = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX).remainder
 
 
 class Misfit(NamedTuple):
@@ -25,15 +26,8 @@ class Misfit(NamedTuple):
 
 
 def read(reader: Reader, value: Any) -> Any:
-    """The typed form of a value, or InvalidArguments."""
-    problems = Problems()
-    try:
-        typed = reader(value, (), problems)
-    except RecursionError:
-        raise InvalidArguments([Problem("", TOO_DEEP)]) from None
-    if problems:
-        raise InvalidArguments(problems)
-    return typed
+    """The typed form of a value that is known to be valid, such as a default."""
+    return reader(value, (), Problems())
 
 
 def is_number(value: Any) -> bool:
@@ -43,7 +37,7 @@ def is_number(value: Any) -> bool:
         return math.isfinite(value)
     if kind is int or kind is bool:
         return kind is int
-    if not isinstance(value, LongNumber | Decimal):
+    if not isinstance(value, (LongNumber, Decimal)):
         return False
     exact = to_decimal(value)
     is_in_range = exact.is_finite() and abs(exact.adjusted()) < _MAX_EXPONENT
@@ -63,14 +57,14 @@ def as_float(value: Any) -> Any:
 
 
 def is_multiple(value: float | Decimal, step: float | Decimal) -> bool:
-    top, bottom = to_decimal(value).as_integer_ratio()
-    step_top, step_bottom = to_decimal(step).as_integer_ratio()
-    return top * step_bottom % (bottom * step_top) == 0
+    if isinstance(value, float) or isinstance(step, float):
+        value, step = to_decimal(value), to_decimal(step)
+    return not _exact_remainder(value, step)
 
 
 def anything(value: Any, at: JsonPath, problems: Problems) -> Any:
     """A copy of any JSON value."""
-    if isinstance(value, str | bool) or value is None or is_number(value):
+    if isinstance(value, (str, bool)) or value is None or is_number(value):
         return value
     if isinstance(value, dict):
         return entries(value, at, problems, anything)
@@ -91,9 +85,11 @@ def string(value: Any, at: JsonPath, problems: Problems) -> Any:
 
 
 def items(value: list[Any], at: JsonPath, problems: Problems, item: Reader) -> Any:
-    if item is string and {*map(type, value)} == {str}:
-        return value.copy()
-    return [item(each, (at, index), problems) for index, each in enumerate(value)]
+    typed = value.copy()
+    for index, each in enumerate(value):
+        if item is not string or type(each) is not str:
+            typed[index] = item(each, (at, index), problems)
+    return typed
 
 
 def positions(

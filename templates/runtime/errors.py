@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from .values import Value
 
 if TYPE_CHECKING:
     from .reply import Reply
 
+Repair: TypeAlias = Literal["omit", "decode", None]
 _MAX_LISTED = 20
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Value):
     """One way in which arguments break their schema. `path` is a JSON pointer."""
 
     path: str
     message: str
     # The repair that could not change the meaning here, if there is one.
-    repair: Literal["omit", "decode", None] = field(
-        default=None, repr=False, compare=False
-    )
+    repair: Repair = None
+    _incidental = ("repair",)
+
+    def __init__(self, path: str, message: str, repair: Repair = None) -> None:
+        self.path, self.message, self.repair = path, message, repair
+
+    def __hash__(self) -> int:
+        return hash((self.path, self.message))
 
     def __str__(self) -> str:
         return f"{self.path or 'the arguments'} {self.message}"

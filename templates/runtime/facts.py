@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from .declarations import Declaration
 from .names import NameRule
+from .values import Value
 
 
 class Endpoint(NamedTuple):
@@ -26,8 +26,7 @@ class Endpoint(NamedTuple):
     takes_named_choice: bool = True
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class Facts:
+class Facts(Value):
     """One provider's limits and spellings."""
 
     name: str
@@ -47,6 +46,9 @@ class Facts:
     retry_codes: frozenset[str] = frozenset()
     final_codes: frozenset[str] = frozenset()
     bad_call_codes: frozenset[str] = frozenset()
+
+    def __hash__(self) -> int:
+        return id(self)
 
     @functools.cached_property
     def cannot_precede(self) -> dict[str, set[str]]:

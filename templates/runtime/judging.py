@@ -38,18 +38,14 @@ def judge(reading: Reading, raw: Mapping[str, Any], context: Context) -> Reply:
         message["state"] = state
         for call in calls:
             call.state = state
-    return Reply(
-        text,
-        [call for call in calls if isinstance(call, ToolCall)],
-        [call for call in calls if isinstance(call, RejectedCall)],
-        reading.stop,
-        "tool_calls" if calls and outcome == "done" else outcome,
-        reading.usage,
-        reading.reasoning,
-        message,
-        notes,
-        raw,
-    )
+    reply = Reply.__new__(Reply)  # on every turn, so not through the general __init__
+    reply.text, reply.reasoning, reply.message = text, reading.reasoning, message
+    reply.tool_calls = [call for call in calls if isinstance(call, ToolCall)]
+    reply.rejected = [call for call in calls if isinstance(call, RejectedCall)]
+    reply.outcome = "tool_calls" if calls and outcome == "done" else outcome
+    reply.stop, reply.usage = reading.stop, reading.usage
+    reply.notes, reply.raw = notes, raw
+    return reply
 
 
 def accept(reply: Reply) -> Reply:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
-from .errors import Problem
+from .errors import Problem, Repair
 from .jsontext import encode
 
 # A chain of (parent, key), cheap to extend; () is the root. A third element marks
@@ -53,7 +53,7 @@ class Problems(list[Problem]):
         at: JsonPath,
         value: Any,
         rule: str,
-        repair: Literal["omit", "decode", None] = None,
+        repair: Repair = None,
     ) -> None:
         if value is MISSING:
             self.note(at, "is required")

@@ -6,7 +6,6 @@ class, so they can be read but never end up in `to_dict()`.
 
 from __future__ import annotations
 
-import dataclasses
 import enum
 from collections.abc import Callable, Mapping
 from typing import (
@@ -21,13 +20,14 @@ from typing import (
 )
 
 from . import check
+from .errors import InvalidArguments, Problem
 from .jsontext import simplify
 from .problems import JsonObject, JsonPath, Problems
+from .values import Value
 
 T = TypeVar("T")
 _EXTRAS = "additional_properties"
-# Record's own methods serve all classes; generated ones would slow every import.
-_dataclass = dataclasses.dataclass(kw_only=True, init=False, repr=False, eq=False)
+_new = object.__new__
 
 
 class Unset(enum.Enum):
@@ -60,33 +60,23 @@ else:
             return self if instance is None else self.make()
 
 
-if TYPE_CHECKING:
-    _Replaceable = object
-else:
-
-    @_dataclass
-    class _Replaceable:
-        """Makes `dataclasses.replace` pass `__init__` the instance that it copies."""
-
-        _replaced: dataclasses.InitVar[Any] = property(lambda self: self)
-
-
 @dataclass_transform(kw_only_default=True)
-class Record(_Replaceable):
+class Record(Value):
     """A JSON object with declared properties, as a keyword-only dataclass."""
 
     # Attribute to property name, where the two differ.
     _json_names: ClassVar[Mapping[str, str]] = {}
     # Attributes that default to None although null is a value of theirs.
     _nullable: ClassVar[tuple[str, ...]] = ()
-    _fields: ClassVar[dict[str, dataclasses.Field[Any]]]
     _attributes: ClassVar[dict[str, str]]  # by property name
     _plain_keys: ClassVar[frozenset[str]]
 
+    if not TYPE_CHECKING:
+        # Makes `dataclasses.replace` pass `__init__` the instance that it copies.
+        _replaced = property(lambda self: self)
+
     def __init_subclass__(cls) -> None:
-        cls.__doc__ = cls.__doc__ or cls.__name__
-        as_dataclass: Any = _dataclass(cls)
-        cls._fields = {field.name: field for field in dataclasses.fields(as_dataclass)}
+        super().__init_subclass__()
         names = [name for name in cls._fields if name != _EXTRAS]
         cls._attributes = {cls._json_names.get(name, name): name for name in names}
         cls._plain_keys = frozenset(names).difference(cls._json_names)
@@ -98,22 +88,42 @@ class Record(_Replaceable):
                 for name, value in given.items()
                 if name in vars(_replaced) or value != getattr(_replaced, name, UNSET)
             }
-        unknown = given.keys() - self._fields.keys()
-        missing = [
-            name
-            for name, field in self._fields.items()
-            if field.default is dataclasses.MISSING and name not in given
-        ]
-        if unknown or missing:
-            fault = f"has no {sorted(unknown)}" if unknown else f"needs {missing}"
-            raise TypeError(f"{type(self).__name__} {fault}")
-        self.__dict__ = given
+        super().__init__(**given)
 
     @classmethod
-    def from_dict(cls, data: object) -> Self:
-        """Check `data` exactly, with no repairs, or raise InvalidArguments."""
-        record: Self = check.read(cls._read, data)
+    def _read(cls, data: Any, at: JsonPath = (), outer: Problems | None = None) -> Any:
+        """Check `data` exactly, with no repairs, or raise InvalidArguments.
+
+        Within another value, add the problems to `outer` instead.
+        """
+        problems = Problems() if outer is None else outer
+        record = _new(cls)
+        try:
+            if isinstance(data, dict):
+                fields = {**data}
+                cls._check(fields, at, problems)
+                if not cls._plain_keys.issuperset(fields):
+                    fields = cls._by_attribute(fields, at, problems)
+                record.__dict__ = fields
+            else:
+                problems.expected(at, data, "an object")
+        except RecursionError:
+            if outer is not None:
+                raise
+            raise InvalidArguments([Problem("", check.TOO_DEEP)]) from None
+        if outer is None and problems:
+            raise InvalidArguments(problems)
         return record
+
+    if TYPE_CHECKING:
+
+        @classmethod
+        def from_dict(cls, data: object) -> Self:
+            """Check `data` exactly, with no repairs, or raise InvalidArguments."""
+            ...
+
+    else:
+        from_dict = _read  # a call in between would take a sixth of the time
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that were given, as JSON values under their property names."""
@@ -132,26 +142,13 @@ class Record(_Replaceable):
         # Two defaults are not compared, since a recursive one has no end.
         return type(other) is type(self) and all(
             getattr(self, name) == getattr(other, name)
-            for name in self._fields.keys() & {*vars(self), *vars(other)}
+            for name in {*vars(self), *vars(other)}.intersection(self._fields)
         )
 
     def __repr__(self) -> str:
         given = (name for name in self._fields if name in vars(self))
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in given)
         return f"{type(self).__name__}({fields})"
-
-    @classmethod
-    def _read(cls, data: Any, at: JsonPath, problems: Problems) -> Self | None:
-        if not isinstance(data, dict):
-            problems.expected(at, data, "an object")
-            return None
-        fields = {**data}
-        cls._check(fields, at, problems)
-        if not cls._plain_keys.issuperset(fields):
-            fields = cls._by_attribute(fields, at, problems)
-        record = object.__new__(cls)
-        record.__dict__ = fields
-        return record
 
     @classmethod
     def _by_attribute(
@@ -186,9 +183,9 @@ class Tool(Record):
 
 
 def _to_json(value: Any) -> Any:
-    if isinstance(value, str | int | float) or value is None:
+    if isinstance(value, (str, int, float)) or value is None:
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [_to_json(item) for item in value]
     if isinstance(value, dict):
         return {key: _to_json(each) for key, each in value.items()}

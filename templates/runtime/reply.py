@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from .messages import AssistantMessage, RejectedCall, ToolCall
+from .values import Value
 
 Outcome: TypeAlias = Literal[
     "done", "tool_calls", "truncated", "refused", "paused", "failed"
@@ -49,8 +49,7 @@ def total(*counts: Any) -> Any:
     return sum(reported) if reported else None
 
 
-@dataclass(repr=False)
-class Reply:
+class Reply(Value):
     text: str
     tool_calls: list[ToolCall]  # each satisfies its spec
     rejected: list[RejectedCall]
@@ -62,9 +61,10 @@ class Reply:
     notes: list[str]
     raw: Mapping[str, Any]
     # Filled in by the client.
-    model: str | None = field(default=None, compare=False)
-    latency: float | None = field(default=None, compare=False)  # seconds, all attempts
-    attempts: int = field(default=1, compare=False)
+    model: str | None = None
+    latency: float | None = None  # seconds, for all attempts
+    attempts: int = 1
+    _incidental = ("model", "latency", "attempts")
 
     @property
     def wants_tool(self) -> bool:

@@ -53,5 +53,5 @@ class CrmFindCustomer(Tool):
     @staticmethod
     def _read_other(value: Any, at: JsonPath, problems: Problems) -> Any:
         if not isinstance(value, bool):
-            problems.expected(at, value, "true or false")
+            problems.expected(at, value, "a boolean")
         return value

@@ -11,9 +11,7 @@ from ..runtime import check, formats, rules
 from ..runtime.problems import MISSING, JsonObject, JsonPath, Problems
 from ..runtime.records import UNSET, Record, Tool, Unset, fresh_default
 
-_KIND_CHOICES = ("card",)
 _LAST4_PATTERN = re.compile(r"^[0-9]{4}\Z")
-_KIND_CHOICES2 = ("transfer",)
 
 
 class PayMethodCard(Record):
@@ -24,8 +22,8 @@ class PayMethodCard(Record):
     @staticmethod
     def _check(fields: JsonObject, at: JsonPath, problems: Problems) -> None:
         value = fields.get("kind", MISSING)
-        if value not in _KIND_CHOICES:
-            problems.not_among((at, "kind"), value, _KIND_CHOICES)
+        if value != "card":
+            problems.not_among((at, "kind"), value, ["card"])
 
         value = fields.get("last4", MISSING)
         if not isinstance(value, str):
@@ -42,18 +40,18 @@ class PayMethodTransfer(Record):
     @staticmethod
     def _check(fields: JsonObject, at: JsonPath, problems: Problems) -> None:
         value = fields.get("kind", MISSING)
-        if value not in _KIND_CHOICES2:
-            problems.not_among((at, "kind"), value, _KIND_CHOICES2)
+        if value != "transfer":
+            problems.not_among((at, "kind"), value, ["transfer"])
 
         if "due" in fields:
             value = fields["due"]
             if not isinstance(value, str):
                 problems.expected((at, "due"), value, "a string")
             else:
-                parsed = formats.date(value)
-                if parsed is None:
+                date = formats.date(value)
+                if date is None:
                     problems.add((at, "due"), value, "be a date such as 2030-01-31")
-                value = parsed
+                value = date
             fields["due"] = value
 
 
@@ -93,7 +91,7 @@ class Pay(Tool):
                 and value is not None
             ):
                 problems.expected(
-                    (at, "reference"), value, "a string or an integer or null"
+                    (at, "reference"), value, "a string, an integer or null"
                 )
             fields["reference"] = value
 
