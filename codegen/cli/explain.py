@@ -85,7 +85,7 @@ def _as_json(row: Sequence[Explanation]) -> dict[str, Any]:
 
 
 def _print_tables(rows: Iterable[Sequence[Explanation]]) -> None:
-    from ..render.explain_table import LEGEND, as_text  # late: rich is slow to import
+    from .explain_table import LEGEND, as_text  # late: rich is slow to import
 
     width = min(shutil.get_terminal_size((_MAX_WIDTH, 0)).columns, _MAX_WIDTH)
     for row in rows:

@@ -101,7 +101,7 @@ class Candidate:
             )
             module, self._preset = package.module("providers").NAMES[choice.vendor]
             self._provider = package.module(f"providers.{module}").PROVIDER
-            self._address = self.client._address
+            self._address = self.client.address
             self.url: str = self._address.url("")
             self._request([{"role": "user", "content": "Hello"}])
         except package.api.RequestError as error:

@@ -17,7 +17,7 @@ from ..runtime.provider import Provider
 from ..runtime.reading import Reading, as_text
 from ..runtime.reply import Outcome, total, usage
 from ..runtime.stream import BaseStream
-from ..runtime.turns import Assistant, Call, Result, Results, User
+from ..runtime.turns import Assistant, Call, Result, Results, Turn, User
 
 FACTS = Facts(
     name="anthropic",
@@ -121,7 +121,9 @@ def _tools(prompt: Prompt) -> JsonObject:
 
 def _messages(prompt: Prompt) -> list[JsonObject]:
     messages: list[JsonObject] = []
-    for turn in prompt.turns:
+    for turn in (
+        _without_abandoned_work(prompt) if prompt.history.has_state else prompt.turns
+    ):
         if isinstance(turn, Assistant):
             blocks = turn.blocks(_block, _call)
             messages.append({"role": "assistant", "content": blocks})
@@ -136,6 +138,30 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
             )
             messages.append({"role": "user", "content": content})
     return messages
+
+
+def _without_abandoned_work(prompt: Prompt) -> list[Turn]:
+    """Only results and Claude's own turns may follow a server call that is still open."""
+    turns: list[Turn] = []
+    open_since: dict[str, int] = {}
+    for turn in prompt.turns:
+        if isinstance(turn, Assistant) and turn.parts:
+            for block in turn.opaque:
+                if "input" in block:
+                    open_since[block["id"]] = len(turns)
+                open_since.pop(block.get("tool_use_id", ""), None)
+        elif open_since and not isinstance(turn, Results):
+            start = min(open_since.values())
+            turns[start:] = [
+                each.bare() if isinstance(each, Assistant) else each
+                for each in turns[start:]
+            ]
+            prompt.notes.append(
+                f"left out the unfinished server call {min(open_since)}"
+            )
+            open_since.clear()
+        turns.append(turn)
+    return turns
 
 
 def _block(part: str | Image) -> JsonObject:

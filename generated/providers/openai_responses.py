@@ -138,9 +138,7 @@ def _part(part: str | Image) -> JsonObject:
 def _assistant(turn: Assistant) -> list[JsonObject]:
     if turn.is_edited:
         # Reasoning is valid only beside the very items that followed it.
-        calls = [Call(call.id, call.name, call.arguments) for call in turn.calls]
-        turn = Assistant(turn.text)
-        turn.calls = calls
+        turn = turn.bare()
     return turn.blocks(_text, _call)
 
 

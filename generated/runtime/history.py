@@ -14,9 +14,7 @@ from .facts import Facts
 from .messages import AssistantMessage, Image, Message, State
 from .replay import Prefix, weave
 from .rounds import Rounds
-from .turns import Assistant, Content, Notes, Results, System, Turn, User
-
-_FILLER_ANSWER = "..."
+from .turns import FILLER_ANSWER, Assistant, Content, Notes, Results, System, Turn, User
 
 
 class History:
@@ -27,6 +25,7 @@ class History:
         self.system = ""
         self.turns: list[Turn] = []
         self.notes = Notes()
+        self.has_state = False  # whether any is replayed
         self._facts = facts
         self._origin = origin
         self._model = model
@@ -94,7 +93,7 @@ class History:
             )
             is_answer = self._last == "results"
             self.turns.append(
-                Assistant(_FILLER_ANSWER) if is_answer else User("Continue.")
+                Assistant(FILLER_ANSWER) if is_answer else User("Continue.")
             )
             self._last = "assistant" if is_answer else "user"
 
@@ -110,7 +109,7 @@ class History:
             paused.insert(0, last)
             self.turns.pop()
         text = "".join(turn.text for turn in paused)
-        self.turns.append(Assistant(text or _FILLER_ANSWER))
+        self.turns.append(Assistant(text or FILLER_ANSWER))
         self._prefix = None
 
     def _say(self, kind: str, turn: Turn) -> None:
@@ -157,6 +156,7 @@ class History:
         if given:
             turn.calls = self._rounds.open(given, state)
         if state:
+            self.has_state = True
             weave(turn, text, given, state)
             if turn.is_edited:
                 self.notes.add("was edited, so left out the state tied to what changed")

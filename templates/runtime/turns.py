@@ -9,6 +9,7 @@ from .jsontext import encode
 from .messages import Image
 from .problems import JsonObject
 
+FILLER_ANSWER = "..."
 NOTHING: JsonObject = {}
 Content: TypeAlias = str | Sequence[str | Image]
 
@@ -82,6 +83,12 @@ class Assistant:
         if not self.parts:
             return []
         return [part["wire"] for part in self.parts if part.keys() == {"wire"}]
+
+    def bare(self) -> Assistant:
+        """The same text and calls, with none of the provider's state."""
+        turn = Assistant(self.text or ("" if self.calls else FILLER_ANSWER))
+        turn.calls = [Call(call.id, call.name, call.arguments) for call in self.calls]
+        return turn
 
     def blocks(
         self, text: Callable[[str], JsonObject], call: Callable[[Call], JsonObject]

@@ -291,6 +291,36 @@ def test_a_pause_that_is_not_continued_leaves_no_open_work(desk, following):
         CHECKERS[name](Desk(desk.package, name).request(paused).body)
 
 
+@only("anthropic")
+def test_a_server_call_beside_a_client_call_stays_only_while_it_can_finish(desk):
+    call = {
+        "type": "tool_use",
+        "id": "toolu_1",
+        "name": "ticket",
+        "input": {"n": 1},
+    }
+    payload = {"content": [THINKING, SEARCH, call], "stop_reason": "tool_use"}
+    results = {
+        "role": "tool_results",
+        "results": [{"id": "toolu_1", "content": "none"}],
+    }
+    waiting = [QUESTION, desk.request([QUESTION]).parse(payload).message, results]
+    assert desk.request(waiting).body["messages"][1]["content"] == [
+        THINKING,
+        SEARCH,
+        call,
+    ]
+
+    interrupted = desk.request([*waiting, user("Never mind")])
+    assert interrupted.body["messages"][1]["content"] == [call]
+    assert interrupted.notes == ["left out the unfinished server call srvtoolu_1"]
+
+    done = continued(
+        desk, waiting, "end_turn", FOUND, {"type": "text", "text": "Found."}
+    )
+    assert desk.request([*done, user("Thanks")]).content.count(b"srvtoolu_1") == 2
+
+
 @only("gemini")
 def test_gemini_continues_with_its_token(desk):
     payload = servers.reply("gemini", "First half")

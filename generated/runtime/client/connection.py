@@ -42,7 +42,7 @@ class Connection(SingleModel):
         **settings: Any,
     ) -> None:
         super().__init__(*arguments, base_url=address.custom_url, **settings)
-        self._address = address
+        self.address = address
         self._given = http_client
         self._auth = auth or httpx2.USE_CLIENT_DEFAULT
         seconds = timeout or DEFAULT_TIMEOUT
@@ -115,14 +115,14 @@ class Connection(SingleModel):
                     else:
                         body = await _whole(chunks)
                         if status >= 300:
-                            body = self._address.redact(body.decode(errors="replace"))
+                            body = self.address.redact(body.decode(errors="replace"))
                         yield request.parse(body, status, response.headers)
                 return
             finally:
                 await pool.end(response)
         except httpx2.RequestError as error:
             cause = f"{type(error).__name__}: {error}".removesuffix(": ")
-            message = f"no answer from {self._address.host} ({cause})"
+            message = f"no answer from {self.address.host} ({cause})"
             failure = ProviderError(
                 message, retryable=not isinstance(error, _NEVER_RETRIED)
             )
@@ -136,12 +136,12 @@ class Connection(SingleModel):
         if url is None:
             try:
                 url = self._urls[request.path] = httpx2.URL(
-                    self._address.url(request.path)
+                    self.address.url(request.path)
                 )
             except httpx2.InvalidURL:
                 raise RequestError("the base URL is not valid") from None
         if self._given:
-            headers = {**request.headers, **self._address.headers}
+            headers = {**request.headers, **self.address.headers}
             return self._given.build_request(
                 "POST",
                 url,
@@ -159,8 +159,8 @@ class Connection(SingleModel):
         )
 
     def _for_caller(self, error: ProviderError) -> ProviderError:
-        redact, hint = self._address.redact, ""
-        if error.status == 401 and self._address.has_key:
+        redact, hint = self.address.redact, ""
+        if error.status == 401 and self.address.has_key:
             hint = " (If the key is right, a proxy may strip the Authorization header: pass second_key_header= to connect.)"
         elif error.status == 401:
             hint = " (No key was sent. With base_url=, only api_key= is.)"
