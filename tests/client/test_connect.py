@@ -2,9 +2,13 @@
 
 import asyncio
 import logging
+import os
+import subprocess
+import sys
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -362,3 +366,66 @@ def test_a_stream_shows_text_early_and_can_be_left(shop, serve, is_closed):
         del stream
         assert llm.send(HELLO).text == "Hi"
     held.set()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_process_opens_connections_of_its_own(shop, serve):
+    server = serve(chat("1"), chat("2"))
+    program = f"""
+import os
+from {shop.__name__} import connect
+llm = connect("compatible:m", base_url={server.url!r})
+llm.send({HELLO})
+os.wait() if os.fork() else llm.send({HELLO})
+"""
+    subprocess.run(
+        [sys.executable, "-c", program],
+        cwd=Path(shop.__file__).parent.parent,
+        check=True,
+    )
+    assert len({each.port for each in server.received}) == 2
+
+
+def test_closing_ends_the_requests_that_wait(shop, serve):
+    held = threading.Event()
+    server = serve(Response([held], is_dropped=True), chat("never"))
+
+    async def main():
+        llm = shop.connect("compatible:m", base_url=server.url, max_connections=1)
+        sends = asyncio.gather(
+            llm.asend(HELLO), llm.asend(HELLO), return_exceptions=True
+        )
+        while not server.received:
+            await asyncio.sleep(0.01)
+        await llm.aclose()
+        held.set()
+        return await sends
+
+    assert [type(each) for each in asyncio.run(main())] == [
+        shop.ProviderError,
+        shop.RequestError,
+    ]
+    assert len(server.received) == 1
+
+
+def test_a_key_is_hidden_before_a_message_is_cut_short(shop, serve):
+    server = serve(Response([f"{'.' * 290}{KEY}".encode()]))
+    llm = shop.connect("compatible:m", base_url=server.url, api_key=KEY, max_retries=0)
+    with llm, pytest.raises(shop.ProviderError) as raised:
+        llm.send(HELLO)
+    assert KEY[:8] not in str(raised.value)
+
+
+def test_a_turns_options_add_to_the_defaults(shop, serve):
+    server = serve(failure(503), chat("Hi"))
+    with shop.connect(
+        "compatible:m", base_url=server.url, max_tokens=99, extra={"store": False}
+    ) as llm:
+        llm.send(HELLO, iter(shop.tools.TOOLS), max_tokens=None, extra={"user": "ada"})
+    body = server.received[1].body
+    assert (body["max_tokens"], body["store"], body["user"], len(body["tools"])) == (
+        99,
+        False,
+        "ada",
+        4,
+    )

@@ -121,3 +121,17 @@ def test_a_stream_falls_back_only_before_its_output(shop, pair, via):
     with pytest.raises(shop.ProviderError):
         via.stream(llm, [], HELLO)
     assert not received
+
+
+@pytest.mark.parametrize(
+    "outage",
+    [
+        Response([b"  "]),
+        Response([b"<html>"]),
+        Response({"choices": None}),
+        chat(stop="server_error"),
+    ],
+)
+def test_an_outage_that_comes_as_a_200_is_one_too(pair, via, outage):
+    reply = via.send(pair([outage] * 2, [chat("Hi")])[0], HELLO)
+    assert (reply.text, reply.attempts) == ("Hi", 3)

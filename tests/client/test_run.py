@@ -262,3 +262,115 @@ def test_the_example_agent_runs_offline():
     )
     assert output.count("amount=") == 1
     assert "amount=Decimal('19.99')" in output
+
+
+def test_a_forced_call_is_made_once_whoever_forces_it_and_however_often(
+    shop, via, messages
+):
+    records = []
+    down = shop.ProviderError("busy", status=400)
+    model = shop.ScriptedModel(
+        [search(shop, "a"), down, "Done"], on_exchange=records.append
+    )
+    llm = shop.Router([shop.Route(model, tool_choice="required")])
+    handlers = [shop.handle(shop.tools.SearchSku, lambda args: "found")]
+    with pytest.raises(shop.ProviderError):
+        via.run(llm, messages, handlers)
+    via.run(llm, messages, handlers)
+    assert [r.request.body["tool_choice"] for r in records] == ["required", None, None]
+
+
+@pytest.mark.parametrize(("context", "who"), [("ada", "ada"), (None, "guest")])
+def test_a_context_reaches_a_parameter_with_a_default(
+    shop, via, messages, context, who
+):
+    handler = shop.handle(
+        shop.tools.SearchSku, lambda args, call=None, who="guest": [call.id, who]
+    )
+    via.run(
+        shop.ScriptedModel([search(shop, "a", "x"), "Done"]),
+        messages,
+        [handler],
+        context=context,
+    )
+    assert contents(messages) == [["x", who]]
+
+
+def test_a_result_is_kept_as_it_was_returned(shop, via, messages):
+    basket = []
+    handler = shop.handle(
+        shop.tools.SearchSku, lambda args: basket.append(args.query) or basket
+    )
+    via.run(
+        shop.ScriptedModel([search(shop, "a"), search(shop, "b"), "Done"]),
+        messages,
+        [handler],
+    )
+    assert contents(messages) == [["a"], ["a", "b"]]
+
+
+def test_a_double_click_on_approve_runs_the_call_once(shop, messages):
+    async def find(args):
+        await asyncio.sleep(0)
+        return "found"
+
+    async def main():
+        llm, handlers = shop.ScriptedModel(["Done"]), [
+            shop.handle(shop.tools.SearchSku, find)
+        ]
+        runs = [llm.arun(messages, handlers, approve=[call]) for _ in range(2)]
+        return await asyncio.gather(*runs, return_exceptions=True)
+
+    call = shop.ToolCall("x", "search_sku", {"query": "a"})
+    messages.append({"role": "assistant", "content": "", "tool_calls": [call]})
+    assert [type(each) for each in asyncio.run(main())] == [
+        shop.Reply,
+        shop.RequestError,
+    ]
+    assert contents(messages) == ["found"]
+
+
+def test_cancelling_records_a_thread_that_has_started_and_starts_no_other(
+    shop, messages
+):
+    async def main():
+        loop, cancelled = asyncio.get_running_loop(), threading.Event()
+
+        def find(args):
+            loop.call_soon_threadsafe(lambda: (task.cancel(), cancelled.set()))
+            cancelled.wait(10)
+            return args.query
+
+        llm = shop.ScriptedModel([[search(shop, "a"), search(shop, "b")]])
+        task = asyncio.create_task(
+            llm.arun(messages, [shop.handle(shop.tools.SearchSku, find)])
+        )
+        await task
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(main())
+    assert contents(messages) == ["a"]
+
+
+def test_a_handler_that_exhausts_an_iterator_raises(shop, via, messages):
+    handler = shop.handle(shop.tools.SearchSku, lambda args: next(iter(())))
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        via.run(shop.ScriptedModel([search(shop, "a")]), messages, [handler])
+
+
+def test_the_conversation_may_go_on_while_an_approval_waits(shop, via, messages):
+    call = shop.ToolCall("x", "search_sku", {"query": "a"})
+    messages += [
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "assistant", "content": "A colleague is checking."},
+        {"role": "user", "content": "Fine"},
+    ]
+    handlers = [shop.handle(shop.tools.SearchSku, lambda args: "found")]
+    via.run(shop.ScriptedModel(["Done"]), messages, handlers, approve=[call])
+    sent = shop.providers.openai_chat.build_request("m", messages).body["messages"]
+    assert [m["content"] for m in sent[2:]] == [
+        "found",
+        "A colleague is checking.",
+        "Fine",
+        "Done",
+    ]

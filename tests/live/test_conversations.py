@@ -27,7 +27,11 @@ PLACES.remove(("LLAMA", "ollama"))
 
 def connect(shop, server, provider):
     url = os.environ[f"CODEGEN_{server}_URL"] + PATHS[provider]
-    return shop.connect(f"{provider}:{MODEL}", base_url=url, max_tokens=120)
+    # Ollama's OpenAI routes sample unless told not to; Messages takes no temperature.
+    temperature = None if provider == "anthropic" else 0
+    return shop.connect(
+        f"{provider}:{MODEL}", base_url=url, max_tokens=120, temperature=temperature
+    )
 
 
 def ask(shop, llm, messages, is_streamed):

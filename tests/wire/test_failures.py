@@ -23,10 +23,9 @@ from .servers import call
 def test_the_providers_message_is_kept_whatever_the_status(desk, body, status):
     error = desk.parse(body, status=status).error
     assert isinstance(error, desk.package.ProviderError)
-    assert "no such model" in str(error) and (error.status, error.retryable) == (
-        status,
-        False,
-    )
+    assert "no such model" in str(error) and error.status == status
+    # A page in place of a reply is how a proxy says that its upstream is down.
+    assert error.retryable == (status == 200 and body == b"<p>no such model \xff</p>")
 
 
 @pytest.mark.parametrize(
