@@ -1,7 +1,11 @@
 """The one record for anything the generator has to say about a place in a file."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
+
+_SHOWN_PER_RULE = 3
 
 
 @dataclass(frozen=True, order=True)
@@ -25,6 +29,32 @@ class Diagnostic:
     def __str__(self) -> str:
         finding = f"{self.place}: {self.message} [{self.rule}]"
         return f"{finding}\n  {self.remedy}" if self.remedy else finding
+
+
+class Oddity(NamedTuple):
+    """A warning whose line is not looked up yet, as that takes a scan of its file."""
+
+    locate: Callable[[str], Place]
+    pointer: str
+    rule: str
+    message: str
+    remedy: str
+
+
+def summarise(oddities: Iterable[Oddity]) -> list[Diagnostic]:
+    """The first few of each rule. The last of them counts the rest."""
+    by_rule: dict[str, list[Oddity]] = defaultdict(list)
+    for oddity in dict.fromkeys(oddities):
+        by_rule[oddity.rule].append(oddity)
+    warnings = []
+    for rule, found in by_rule.items():
+        shown = found[:_SHOWN_PER_RULE]
+        for each in shown:
+            rest = len(found) - len(shown) if each is shown[-1] else 0
+            message = each.message + (f" (and {rest:,} more like it)" if rest else "")
+            place = each.locate(each.pointer)
+            warnings.append(Diagnostic(place, rule, message, each.remedy))
+    return warnings
 
 
 class Failure(Exception):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .diagnostics import Place
+from .diagnostics import Oddity, Place
 
 
 @dataclass(frozen=True)
@@ -29,3 +29,4 @@ class ToolSpec:
     source: str
     # From a JSON pointer into `schema` to the nearest place in the author's files.
     locate: Callable[[str], Place] = field(compare=False, repr=False)
+    oddities: tuple[Oddity, ...] = field(default=(), compare=False, repr=False)

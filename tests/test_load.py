@@ -113,7 +113,14 @@ def test_folders(load):
     ("written", "normal"),
     [
         ({"type": ["float", "double", "None"]}, {"type": ["number", "null"]}),
-        ({"type": "any", "example": 1, "x-min": 1, "note": "", "when": {}}, {}),
+        ({"type": "any", "x-min": 1, "note": "", "when": {}}, {}),
+        ({"example": 1, "examples": [2]}, {"examples": [2, 1]}),
+        ({"examples": "abc"}, {"examples": ["abc"]}),
+        ({"examples": {"one": {"summary": "S", "value": 1}}}, {"examples": [1]}),
+        ({"example": 10**400, "deprecated": "soon"}, {}),
+        ({"format": "uuid4"}, {"format": "uuid"}),
+        ({"anyOf": [{"not": {}}, TEXT]}, {"anyOf": [TEXT]}),
+        ({"anyOf": [{"not": {}}]},) * 2,
         (
             {"required": None, "properties": None, "default": None},
             {"properties": {}, "default": None},
@@ -296,7 +303,33 @@ def test_an_excluded_tool_may_be_broken(load):
 @pytest.mark.parametrize("value", ["text", 1, True, ["a"], {"a": "b"}])
 def test_common_annotations_are_no_near_misses(load, value):
     words = """enumNames enumDescriptions markdownDescription propertyOrdering errorMessage
-        patternErrorMessage discriminator xml externalDocs unit example optional id $type
+        patternErrorMessage discriminator xml externalDocs unit optional id $type
         @type $comment contentSchema formatMinimum placeholder hint label count step"""
     annotated = TEXT | dict.fromkeys(words.split(), value)
     assert load({"t.json": tool("t", holding(annotated))})[0].schema == SCHEMA
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        HEAD | {"annotations": {}, "behavior": "BLOCKING", "x-team": "a"},
+        HEAD | {"type": "function", "vendor": 1},
+        {"tools": [HEAD | {"vendor": 1}]},
+    ],
+)
+def test_a_vendors_keys_do_not_hide_a_tool_without_a_schema(load, form):
+    assert [spec.name for spec in load({"t.json": form})] == ["t"]
+
+
+def test_a_file_that_is_referred_to_may_hold_anything(load):
+    shared = {"name": "shop", "version": "1", "definitions": {"Id": TEXT}}
+    schema = holding({"$ref": "shared.json#/definitions/Id"})
+    [spec] = load({"t.json": tool("t", schema), "shared.json": shared})
+    assert spec.schema["$defs"] == {"Id": TEXT}
+
+
+def test_an_unknown_key_may_be_null_on_purpose(load):
+    text = (
+        "name: t\nparameters:\n  note:\n  properties: {a: {type: string, hint: null}}"
+    )
+    assert load({"t.yaml": text})[0].schema == SCHEMA

@@ -35,6 +35,14 @@ def faults(load):  # noqa: F811
         ({"min_lenght": 1}, "misspelt-keyword", "/min_lenght", "'minLength'"),
         ({"tpye": "string"}, "misspelt-keyword", "/tpye", "'type'"),
         ({"max": 5}, "misspelt-keyword", "/max", "'maximum'"),
+        ({"ge": 0}, "misspelt-keyword", "/ge", "'minimum'"),
+        ({"gt": 0}, "misspelt-keyword", "/gt", "'exclusiveMinimum'"),
+        ({"le": 0}, "misspelt-keyword", "/le", "'maximum'"),
+        ({"lt": 0}, "misspelt-keyword", "/lt", "'exclusiveMaximum'"),
+        ({"choices": [1]}, "misspelt-keyword", "/choices", "'enum'"),
+        ({"allowed_values": [1]}, "misspelt-keyword", "/allowed_values", "'enum'"),
+        ({"items": "no"}, "invalid-keyword", "/items", "Write false"),
+        ({"pattern": r"\p{Script=Han}"}, "invalid-pattern", "/pattern", "Do without"),
         ({"ref": "#/x"}, "misspelt-keyword", "/ref", "'$ref'"),
         ({"type": "strng"}, "unknown-type", "/type", "'string'"),
         ({"type": []}, "unknown-type", "/type", "Use one of"),
@@ -140,6 +148,11 @@ CHAIN = {f"D{n}": holding({"$ref": f"#/$defs/D{n + 1}"}) for n in range(900)}
         ("t.yaml", "name: t\nx-a: !!set {a}", "yaml-tag", 2),
         ("t.yaml", "[" * 300 + "]" * 300, "too-deep", 1),
         ("t.yaml", BOMB, "too-large", 20),
+        ("t.yaml", "{name: t, description: The id, as printed}", "broken-entry", 1),
+        ("t.yaml", "nmae: t\nparamters: {}\ndefinitions: {}", "not-a-tool", 1),
+        ("t.yaml", "nmae: t\nparameters: {}\n$defs: {}", "invalid-tool", 1),
+        ("package.json", {"name": "app", "version": "1"}, "not-a-tool", 1),
+        ("package.json", {"name": "a", "main": "a", "type": "module"}, "not-a-tool", 1),
         ("t.yaml", "name: t\nparamters: {}", "misspelt-keyword", 2),
         ("t.yaml", "name: t\nargs: {type: object}", "misspelt-keyword", 2),
         ("t.yaml", "name: t\nparameters: {}\nrequired: [a]", "misplaced-keyword", 3),
@@ -155,6 +168,23 @@ def test_faults_in_a_file(faults, name, content, rule, line):
     [fault] = faults({name: content})
     assert fault.rule == rule
     assert line in (None, fault.place.line)
+
+
+@pytest.mark.parametrize(
+    ("schema", "remedy"),
+    [
+        ("{type: integer, maximum:5000}", "'maximum: 5000'"),
+        ("{type:string}", "'type: string'"),
+        ("{description: The id, as printed}", "comma in quotes"),
+        ("{<<: {description: The id, as printed}}", "comma in quotes"),
+    ],
+)
+def test_a_slip_in_a_yaml_flow_mapping(faults, schema, remedy):
+    [fault] = faults(
+        {"t.yaml": f"name: t\nparameters:\n  properties:\n    a: {schema}"}
+    )
+    assert (fault.rule, fault.place.line) == ("broken-entry", 4)
+    assert remedy in fault.remedy
 
 
 def test_all_faults_come_at_once(faults):

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from ..model.builder import CHECKED_FORMATS
+from ..schema.effect import CHECKED_FORMATS
 from ..schema.walk import (
     REF_PREFIX,
     Definitions,

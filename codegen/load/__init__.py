@@ -52,14 +52,16 @@ def survey(paths: Sequence[Path], exclude: Collection[str] = ()) -> Survey:
             names.add(entry.name)
             if entry.name in exclude:
                 continue
-            faults += entry.faults + entry.document.faults_in(entry.pointer)
             first = first_named.setdefault(entry.name, entry)
             if entry.name and first is not entry:
                 faults.append(_duplicate(first, entry))
             try:
-                specs.append(bundle(library, file, entry, source_of[file.path]))
+                spec = bundle(library, file, entry, source_of[file.path])
+                specs += [] if entry.faults else [spec]
             except Failure as failure:
                 faults += failure.diagnostics
+            # Only now is it known which of them lie in annotations.
+            faults += entry.faults + entry.document.faults_in(entry.pointer)
     everywhere = Place(", ".join(map(str, paths)))
     for name in set(exclude) - names:
         remedy = suggest(name, names, "Remove it from the tools to exclude.")

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..diagnostics import Diagnostic, Failure, Place
 from ..schema.kinds import admitted_kinds
+from ..schema.merge import joined_description
 from ..schema.walk import ANNOTATIONS, Definitions, Schema, children, reachable, target
 from ..spec import ToolSpec
 from .forms import Entry
@@ -48,7 +49,9 @@ def bundle(library: Library, file: File, entry: Entry, source: str) -> ToolSpec:
         schema["$defs"] = {name: definitions[name] for name in used}
     normaliser.origins.note(schema, document, start.pointer)
     locate = partial(normaliser.origins.locate, schema)
-    return ToolSpec(entry.name, description, schema, source, locate)
+    return ToolSpec(
+        entry.name, description, schema, source, locate, tuple(normaliser.oddities)
+    )
 
 
 def _cycles(normaliser: Normaliser) -> Iterator[Diagnostic]:
@@ -127,7 +130,7 @@ def _object_root(root: Schema, definitions: Definitions) -> dict[str, Any]:
         if not schema.keys() <= ANNOTATIONS | {"type"}:
             schema["allOf"] = [{"$ref": reference}, *schema.get("allOf", ())]
         elif isinstance(referred, dict):
-            schema = referred | schema
+            schema = referred | schema | joined_description([schema, referred])
     return (
         schema | {"type": "object"} if "type" in schema else {"type": "object"} | schema
     )

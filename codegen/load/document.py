@@ -25,6 +25,10 @@ class Document:
     lines: Callable[[], Mapping[str, int]] = dict  # by pointer
     # What is wrong with single values. Each counts only for the tools that it touches.
     faults: list[Diagnostic] = field(default_factory=list)
+    # Those that only spoil an annotation, which is then left out.
+    excused: set[Diagnostic] = field(default_factory=set)
+    # The keys that stand without a value in one of YAML's `{...}`.
+    valueless: set[str] = field(default_factory=set)
 
     def place(self, pointer: str) -> Place:
         lines = self.lines()
@@ -36,9 +40,22 @@ class Document:
         return [
             fault
             for fault in self.faults
-            if within(fault.place.pointer, pointer)
-            or within(pointer, fault.place.pointer)
+            if fault not in self.excused
+            and (
+                within(fault.place.pointer, pointer)
+                or within(pointer, fault.place.pointer)
+            )
         ]
+
+    def excuse_numbers(self, pointer: str) -> bool:
+        """Whether a value holds invalid numbers, which then count as faults no more."""
+        found = [
+            fault
+            for fault in self.faults
+            if fault.rule == "invalid-number" and within(fault.place.pointer, pointer)
+        ]
+        self.excused.update(found)
+        return bool(found)
 
 
 class BadValue(Exception):

@@ -4,7 +4,7 @@ import enum
 import re
 from typing import Any
 
-from ..schema.walk import ANNOTATIONS
+from ..schema.walk import ANNOTATIONS, without
 from .document import BadValue, read_number
 from .keywords import COUNTS, RULES, brief
 
@@ -61,6 +61,8 @@ def modernise(
     What is malformed is left as it is, for the keyword rules to report.
     """
     written: dict[str, str] = {}
+    if "example" in schema or "examples" in schema:
+        schema = _with_listed_examples(schema)
     if hides_siblings(schema, draft):
         return {k: v for k, v in schema.items() if k in _KEPT_BESIDE_REF}, written
     if draft is Draft.PROTOBUF:
@@ -82,6 +84,20 @@ def modernise(
             if new != keyword:
                 written[new] = keyword
     return result, written
+
+
+def _with_listed_examples(schema: dict[str, Any]) -> dict[str, Any]:
+    """OpenAPI gives one `example`, or `examples` as a map of names to `{value}`."""
+    given = schema.get("examples")
+    if not isinstance(given, list):
+        named = list(given.values()) if isinstance(given, dict) else []
+        if named and all(isinstance(each, dict) and "value" in each for each in named):
+            given = [each["value"] for each in named]
+        else:
+            given = [] if given is None else [given]
+    if schema.get("example") is not None:
+        given = [*given, schema["example"]]
+    return without(schema, "example") | {"examples": given or None}
 
 
 def _rewrite(keyword: str, value: Any, schema: dict[str, Any]) -> dict[str, Any]:

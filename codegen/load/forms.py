@@ -6,9 +6,9 @@ from typing import Any
 
 from ..diagnostics import Diagnostic
 from ..schema.walk import escape
-from .document import Document
+from .document import Document, steps
 from .drafts import Draft
-from .keywords import CONSTRAINTS, brief
+from .keywords import CONSTRAINTS, brief, broken_entries
 from .spelling import fold, is_slip
 
 _SCHEMA_KEYS = (
@@ -53,11 +53,15 @@ _ENVELOPE_KEYS = frozenset(
         "input_examples",
         "examples",
         "allowed_callers",
+        "eager_input_streaming",
+        "behavior",
         "metadata",
         "tags",
     ]
 ) | frozenset(_SCHEMA_KEYS)
 _LIBRARY_KEYS = frozenset({"$defs", "definitions", "components"})
+# What a file of definitions may say of itself.
+_ABOUT_LIBRARY = frozenset({"title", "description", "openapi", "swagger", "info", "id"})
 _SHAPE = "A tool is {name, description, parameters}."
 
 
@@ -87,11 +91,15 @@ def entries(document: Document) -> list[Entry]:
         return found
     entry = Entry(document, "", document.path.stem, enveloped=False)
     keys = data.keys() if isinstance(data, dict) else set()
-    if keys & CONSTRAINTS and data.get("type") != "function":
+    is_schema = keys & CONSTRAINTS and not isinstance(data.get("name"), str)
+    if is_schema and data.get("type") != "function":
         title = data.get("title")
         entry.name = title.strip() if _is_name(title) else entry.name
         entry.schema_pointer, entry.draft = "", _draft_of(data, Draft.MODERN)
-    elif keys & _LIBRARY_KEYS:
+    elif keys & _LIBRARY_KEYS and all(
+        key.startswith(("x-", "_", "$"))
+        for key in keys - _LIBRARY_KEYS - _ABOUT_LIBRARY
+    ):
         return []
     else:
         entry.faults = [fault for stray in found for fault in stray.faults]
@@ -134,6 +142,12 @@ def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
     name, description = fields.get("name"), fields.get("description")
     if _is_name(name):
         entry.name = fields["name"]
+        if foreign := _foreign_key(entry, fields):
+            message = f"this has no schema, and {foreign!r} is not a key of a tool"
+            remedy = f"{_SHAPE} Move other files out of the specs, or --exclude them."
+            entry.report("", "not-a-tool", message, remedy)
+            entry.enveloped = False
+            return entry
     else:
         step = "/name" if "name" in fields else ""
         message = f"a tool's 'name' must be text, not {brief(name)}"
@@ -164,13 +178,37 @@ def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
     return entry
 
 
+def _foreign_key(entry: Entry, fields: dict[str, Any]) -> str | None:
+    """What shows that something with a name, such as a package.json, is no tool."""
+    is_wrapped = any(step in _WRAPPERS for step in steps(entry.pointer))
+    has_schema = any(key in fields for key in _SCHEMA_KEYS)
+    if is_wrapped or has_schema or fields.get("type") == "function":
+        return None
+    foreign = (
+        key
+        for key, value in _unknown(fields).items()
+        if key not in CONSTRAINTS | entry.document.valueless
+        and not _misspelt(key, value, has_schema=False)
+    )
+    return next(foreign, None)
+
+
+def _unknown(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in fields.items()
+        if key not in _ENVELOPE_KEYS and not key.startswith(("x-", "_"))
+    }
+
+
 def _check_keys(entry: Entry, fields: dict[str, Any], has_schema: bool) -> None:
     """Refuses what would otherwise lose the schema or a part of it."""
-    for key, value in fields.items():
-        if key in _ENVELOPE_KEYS or key.startswith(("x-", "_")):
-            continue
+    broken = dict(broken_entries(fields, _ENVELOPE_KEYS, entry.document))
+    for key, value in _unknown(fields).items():
         step = f"/{escape(key)}"
-        if key in CONSTRAINTS:
+        if key in broken:
+            entry.report(step, *broken[key].args)
+        elif key in CONSTRAINTS:
             message = f"{key!r} stands outside the schema, so it would check nothing"
             entry.report(
                 step, "misplaced-keyword", message, "Move it into 'parameters'."

@@ -5,24 +5,25 @@ tool that has the same value, where the metaschema would be run on each in full.
 """
 
 import json
+from collections.abc import Container, Iterator
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from jsonschema import Draft202012Validator
 
 from ..schema.walk import ANNOTATIONS, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE
-from .document import BadValue, printable
+from .document import BadValue, Document, printable
 from .spelling import fold, is_slip, suggest
 
 
-class Rule(NamedTuple):
+class Expectation(NamedTuple):
     wanted: str
     validator: Draft202012Validator
     only_type: bool  # whether the verdict depends on nothing but the value's type
 
 
-def _rule(wanted: str, **schema: Any) -> Rule:
-    return Rule(wanted, Draft202012Validator(schema), schema.keys() <= {"type"})
+def _expect(wanted: str, **schema: Any) -> Expectation:
+    return Expectation(wanted, Draft202012Validator(schema), schema.keys() <= {"type"})
 
 
 COUNTS = frozenset(
@@ -45,32 +46,41 @@ _FLAGS = ("uniqueItems", "nullable", "deprecated", "readOnly", "writeOnly")
 RULES = {
     keyword: rule
     for keywords, rule in (
-        (HOLDS_ONE, _rule("a schema", type=["object", "boolean"])),
-        (HOLDS_LIST, _rule("a list of one or more schemas", type="array", minItems=1)),
-        (HOLDS_MAP - {"$defs"}, _rule("a mapping of names to schemas", type="object")),
-        (COUNTS, _rule("a whole number, 0 or more", type="integer", minimum=0)),
-        (_BOUNDS, _rule("a number", type="number")),
-        (_FLAGS, _rule("true or false", type="boolean")),
-        ((*_TEXTS, *REFERENCES), _rule("text", type="string")),
-        (("enum", "examples"), _rule("a list", type="array")),
-        (("const", "default"), _rule("any value")),
+        (HOLDS_ONE, _expect("a schema", type=["object", "boolean"])),
+        (
+            HOLDS_LIST,
+            _expect("a list of one or more schemas", type="array", minItems=1),
+        ),
+        (
+            HOLDS_MAP - {"$defs"},
+            _expect("a mapping of names to schemas", type="object"),
+        ),
+        (COUNTS, _expect("a whole number, 0 or more", type="integer", minimum=0)),
+        (_BOUNDS, _expect("a number", type="number")),
+        (_FLAGS, _expect("true or false", type="boolean")),
+        ((*_TEXTS, *REFERENCES), _expect("text", type="string")),
+        (("enum", "examples"), _expect("a list", type="array")),
+        (("const", "default"), _expect("any value")),
         (
             ("type",),
-            _rule("a type or a list of types", type=["string", "array", "null"]),
+            _expect("a type or a list of types", type=["string", "array", "null"]),
         ),
-        (("multipleOf",), _rule("a number above 0", type="number", exclusiveMinimum=0)),
-        (("required",), _rule("a list of property names", **_NAMES)),
+        (
+            ("multipleOf",),
+            _expect("a number above 0", type="number", exclusiveMinimum=0),
+        ),
+        (("required",), _expect("a list of property names", **_NAMES)),
         (
             ("dependentRequired",),
-            _rule(
+            _expect(
                 "a mapping to lists of names",
                 type="object",
                 additionalProperties=_NAMES,
             ),
         ),
         # The drafts module rewrites these where they are well formed.
-        (("dependencies",), _rule("a mapping", type="object")),
-        (("additionalItems",), _rule("a schema", type=["object", "boolean"])),
+        (("dependencies",), _expect("a mapping", type="object")),
+        (("additionalItems",), _expect("a schema", type=["object", "boolean"])),
     )
     for keyword in keywords
 }
@@ -96,11 +106,23 @@ _SYNONYMS = {
     "max": "maximum",
     "minlen": "minLength",
     "maxlen": "maxLength",
+    "ge": "minimum",
+    "gte": "minimum",
+    "gt": "exclusiveMinimum",
+    "le": "maximum",
+    "lte": "maximum",
+    "lt": "exclusiveMaximum",
+    "choices": "enum",
+    "allowedvalues": "enum",
     "regex": "pattern",
     "ref": "$ref",
 }
 # Annotations in use that happen to lie close to a keyword.
 _OTHER_WORDS = frozenset({"$type", "cost", "dtype", "formats", "num", "when"})
+# YAML 1.1's booleans, and JSON's in quotes.
+_BOOLEAN_WORDS = dict.fromkeys(("yes", "on", "true"), "true") | dict.fromkeys(
+    ("no", "off", "false"), "false"
+)
 _verdicts: dict[tuple[str, object], bool] = {}
 
 
@@ -112,7 +134,7 @@ def fits(keyword: str, value: Any) -> bool:
     return _verdicts[key]
 
 
-def _essence(rule: Rule, value: Any) -> object:
+def _essence(rule: Expectation, value: Any) -> object:
     """As much of a value as a rule can see."""
     if rule.only_type:
         return type(value)
@@ -127,6 +149,8 @@ def check(keyword: str, value: Any) -> None:
         remedy = "List the property's name under 'required', beside 'properties'."
     elif keyword == "$ref" and value is None:
         remedy = "Quote it: in YAML, # starts a comment."
+    elif (meant := _BOOLEAN_WORDS.get(str(value).lower())) and fits(keyword, False):
+        remedy = f"Write {meant}, without quotes."
     elif RULES[keyword].wanted == "text":
         remedy = "Put it in quotes."
     message = f"{keyword!r} must be {RULES[keyword].wanted}, not {brief(value)}"
@@ -154,6 +178,24 @@ def _type_name(written: Any) -> str | None:
         return _TYPES.get(word)
     remedy = suggest(word, _SPELLINGS, f"Use one of {', '.join(_SPELLINGS)}.")
     raise BadValue("unknown-type", f"{brief(written)} is not a type", remedy)
+
+
+def broken_entries(
+    mapping: dict[str, Any], known: Container[str], document: Document
+) -> Iterator[tuple[str, BadValue]]:
+    """The keys that a missing space or a bare comma made in YAML's `{...}`."""
+    for key in mapping:
+        if key in known:
+            continue
+        keyword, colon, rest = key.partition(":")
+        if colon and keyword in known:
+            remedy = f"Put a space after the colon: '{keyword}: {rest}'."
+        elif key in document.valueless and mapping[key] is None:
+            remedy = "Put text that holds a comma in quotes, and a space after a colon."
+        else:
+            continue
+        message = f"{key!r} is read as a key of its own, so it would be ignored"
+        yield key, BadValue("broken-entry", message, remedy)
 
 
 def check_unknown(key: str, value: Any) -> None:

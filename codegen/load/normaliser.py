@@ -1,9 +1,11 @@
 """Checks a tool's schema and all that it refers to, and rewrites them as 2020-12."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from ..diagnostics import Diagnostic, Failure
+from ..diagnostics import Diagnostic, Failure, Oddity
+from ..schema.objects import UNIONS
 from ..schema.patterns import PatternError, translate
 from ..schema.walk import (
     ANNOTATIONS,
@@ -13,12 +15,14 @@ from ..schema.walk import (
     REF_PREFIX,
     Schema,
     escape,
+    without,
 )
 from . import keywords
-from .document import BadValue, steps, within
+from .document import BadValue, printable, steps, within
 from .drafts import Draft, admit_null, declared_draft, modernise, unknown_draft
 from .library import Library
 from .naming import definition_name
+from .oddities import oddities_in
 from .origins import Origins
 from .resources import RECURSIVE_ANCHOR, Location, Resource, Tree
 
@@ -26,6 +30,8 @@ MAX_DEFINITIONS = 2_000
 MAX_SCHEMAS = 100_000
 # Generators write null for these when they have nothing to say.
 _NULL_IS_ABSENT = (ANNOTATIONS - {"default"}) | {"format", "required"}
+_NOTES = ANNOTATIONS | {"example"}
+_NEVER: tuple[Schema, ...] = (False, {"not": {}})
 
 # The outermost schema with each dynamic anchor, on the way to some place.
 Scope: TypeAlias = frozenset[tuple[str, Location]]
@@ -46,6 +52,7 @@ class Normaliser:
     names: dict[Definition, str] = field(default_factory=dict)
     origins: Origins = field(default_factory=Origins)
     faults: list[Diagnostic] = field(default_factory=list)
+    oddities: list[Oddity] = field(default_factory=list)
     _pending: list[Definition] = field(default_factory=list)
 
     def run(self) -> Schema:
@@ -61,8 +68,13 @@ class Normaliser:
         return root
 
     def _rewrite(self, location: Location, draft: Draft) -> Schema:
+        schema = self._schema(location.value(), location.pointer, draft)
         self.faults += location.tree.document.faults_in(location.pointer)
-        return self._schema(location.value(), location.pointer, draft)
+        return schema
+
+    def _warn(self, oddity: BadValue, pointer: str) -> None:
+        locate = self.current.location.tree.document.place
+        self.oddities.append(Oddity(locate, pointer, *map(printable, oddity.args)))
 
     def _report(self, fault: BadValue, pointer: str) -> None:
         self.faults.append(fault.at(self.current.location.tree.document.place(pointer)))
@@ -77,6 +89,7 @@ class Normaliser:
             if not declared_draft(value):
                 self._report(unknown_draft(value), f"{pointer}/$schema")
             draft = declared_draft(value) or draft
+        value = self._sound_entries(value, pointer)
         try:
             value, written = modernise(value, draft)
         except BadValue as fault:
@@ -98,7 +111,10 @@ class Normaliser:
                     else:
                         result[keyword] = self._keyword(keyword, inner, at, draft)
             except BadValue as fault:
-                self._report(fault, at)
+                if keyword in ANNOTATIONS:
+                    self._warn(_left_out(*fault.args[1:]), at)
+                else:
+                    self._report(fault, at)
         if len(references) > 1:
             result["allOf"] = result.get("allOf", []) + [
                 {"$ref": r} for r in references[1:]
@@ -107,10 +123,26 @@ class Normaliser:
             del result["type"]
         if result.pop("nullable", False):
             result = admit_null(result)
+        if not self.faults:
+            for keyword, oddity in oddities_in(result):
+                self._warn(oddity, f"{pointer}/{written.get(keyword, keyword)}")
         self.origins.note(result, self.current.location.tree.document, pointer)
         if len(self.origins) > MAX_SCHEMAS:
             raise _too_large(self.current.location, f"{MAX_SCHEMAS:,} schemas")
         return result
+
+    def _sound_entries(self, value: dict[str, Any], pointer: str) -> dict[str, Any]:
+        """Without those that reading the file has spoilt."""
+        document = self.current.location.tree.document
+        for key, fault in keywords.broken_entries(value, keywords.RULES, document):
+            self._report(fault, f"{pointer}/{escape(key)}")
+            value = without(value, key)
+        for key in sorted(_NOTES.intersection(value)) if document.faults else ():
+            if document.excuse_numbers(f"{pointer}/{key}"):
+                message = f"{key!r} holds a number that a float cannot"
+                self._warn(_left_out(message, "Quote it."), f"{pointer}/{key}")
+                value = without(value, key)
+        return value
 
     def _keyword(self, keyword: str, value: Any, pointer: str, draft: Draft) -> Any:
         if keyword == "type":
@@ -124,10 +156,15 @@ class Normaliser:
         if keyword in HOLDS_ONE:
             return self._schema(value, pointer, draft)
         if keyword in HOLDS_LIST:
-            return [
+            members = [
                 self._schema(child, f"{pointer}/{index}", draft)
                 for index, child in enumerate(value)
             ]
+            if keyword in UNIONS:  # zod writes a branch that nothing fits for undefined
+                return [each for each in members if each not in _NEVER] or members
+            return members
+        if keyword == "format" and re.fullmatch("uuid[1-8]", value):
+            return "uuid"
         if keyword == "required":
             return list(dict.fromkeys(value))
         if keyword == "dependentRequired":
@@ -150,7 +187,7 @@ class Normaliser:
             translate(pattern)
         except PatternError as error:
             message = f"the pattern {keywords.brief(pattern)} cannot be used: {error}"
-            remedy = "Rewrite it in ECMA-262 (JavaScript) syntax without that part."
+            remedy = "Do without that part. docs/specs.md lists what patterns may hold."
             self._report(BadValue("invalid-pattern", message, remedy), pointer)
 
     def _reference(self, keyword: str, reference: str, pointer: str) -> str:
@@ -208,6 +245,10 @@ def _not_a_schema(value: Any, pointer: str) -> BadValue:
             return _misplaced(name)
     message = f"a schema must be a mapping, true or false, not {keywords.brief(value)}"
     return BadValue("invalid-schema", message, "Write one such as {type: string}.")
+
+
+def _left_out(message: str, remedy: str) -> BadValue:
+    return BadValue("invalid-annotation", f"{message}, so it is left out", remedy)
 
 
 def _misplaced(keyword: str) -> BadValue:

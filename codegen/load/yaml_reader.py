@@ -94,6 +94,7 @@ class _Builder:
         self.stream = stream
         self.lines: dict[str, int] = {}
         self.faults: list[Diagnostic] = []
+        self.valueless: set[str] = set()
         self.anchors: dict[str, _Anchored] = {}
         self.size = 0  # values so far, with aliases expanded
         self.aliased = 0
@@ -102,7 +103,9 @@ class _Builder:
         data = self._value(next(self.stream), "", 1)
         check_nesting(self.path, data)
         lines = self.lines
-        return Document(self.path, data, lambda: lines, self.faults)
+        return Document(
+            self.path, data, lambda: lines, self.faults, valueless=self.valueless
+        )
 
     def _value(self, event: Any, pointer: str, depth: int) -> Any:
         self.lines.setdefault(pointer, event.start_mark.line + 1)
@@ -132,7 +135,7 @@ class _Builder:
         if depth > MAX_NESTING:
             raise too_deep(self.path, start.start_mark.line + 1)
         if isinstance(start, events.MappingStartEvent):
-            return self._mapping(pointer, depth)
+            return self._mapping(pointer, depth, start.flow_style)
         return [
             self._value(event, f"{pointer}/{index}", depth + 1)
             for index, event in enumerate(self._members())
@@ -142,7 +145,7 @@ class _Builder:
         while not isinstance(event := next(self.stream), events.CollectionEndEvent):
             yield event
 
-    def _mapping(self, pointer: str, depth: int) -> dict[str, Any]:
+    def _mapping(self, pointer: str, depth: int, is_flow: bool) -> dict[str, Any]:
         result: dict[str, Any] = {}
         written: dict[str, int] = {}
         for event in self._members():
@@ -151,7 +154,10 @@ class _Builder:
             if key in written:
                 self._report(duplicate_key(key, written[key]), event, inner)
             written[key] = self.lines[inner] = event.start_mark.line + 1
-            value = self._value(next(self.stream), inner, depth + 1)
+            start = next(self.stream)
+            value = self._value(start, inner, depth + 1)
+            if is_flow and value is None and not getattr(start, "value", True):
+                self.valueless.add(key)
             if key != "<<" or getattr(event, "style", None):
                 result[key] = value
                 continue

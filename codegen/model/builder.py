@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from ..diagnostics import TooComplex
+from ..schema.effect import CHECKED_FORMATS
 from ..schema.kinds import (
     ALL_KINDS,
     admitted_kinds,
@@ -48,9 +49,6 @@ from .shapes import (
 from .unions import Branch, by_kind, literals_of, union_of
 
 MAX_TYPES = 5000
-CHECKED_FORMATS = frozenset(
-    {"date", "date-time", "time", "uuid", "email", "ipv4", "ipv6"}
-)
 _NUMBER_LIMITS = (
     "minimum",
     "exclusiveMinimum",

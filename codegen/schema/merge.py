@@ -1,6 +1,7 @@
 """Fold `allOf` and `$ref` into one schema that admits exactly the same values."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from .kinds import declared_kinds, type_keyword
@@ -51,11 +52,20 @@ def conjoin(*schemas: Schema) -> Schema:
     return next(iter(members.values()), True)
 
 
-def flatten(schema: Schema, definitions: Definitions) -> Schema:
+def joined_description(schemas: Iterable[Schema]) -> dict[str, str]:
+    """A `description` with each of theirs once, or nothing if they have none."""
+    texts = (each.get("description") for each in schemas if isinstance(each, dict))
+    joined = "\n".join(dict.fromkeys(filter(None, texts)))
+    return {"description": joined} if joined else {}
+
+
+def flatten(
+    schema: Schema, definitions: Definitions, joins_descriptions: bool = False
+) -> Schema:
     """Merge a schema's own `$ref` and `allOf` into it, one level deep.
 
     The result has no `$ref`. What cannot share one object (two patterns, two unions)
-    stays under `allOf`. The outermost annotation wins.
+    stays under `allOf`. The outermost annotation wins, unless descriptions are joined.
     """
     if isinstance(schema, bool) or ("$ref" not in schema and "allOf" not in schema):
         return schema
@@ -79,6 +89,8 @@ def flatten(schema: Schema, definitions: Definitions) -> Schema:
             apart.append(left_over)
     if merged.get("type") == []:
         return False
+    if joins_descriptions:
+        merged |= joined_description(members)
     return {**merged, "allOf": apart} if apart else merged
 
 

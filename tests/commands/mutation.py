@@ -10,7 +10,7 @@ import jsonschema_rs
 from codegen.changes.calls import refused_calls
 from codegen.diagnostics import Failure
 from codegen.load import load_specs
-from codegen.model.builder import CHECKED_FORMATS
+from codegen.schema.effect import CHECKED_FORMATS
 from codegen.schema.walk import HOLDS_LIST, HOLDS_ONE, target, walk
 
 from ..support import tool

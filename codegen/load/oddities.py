@@ -1,0 +1,41 @@
+"""What is legal in a schema, but can hardly be what its author meant."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..schema.effect import CHECKED_FORMATS, applies
+from ..schema.kinds import declared_kinds, kind_of
+from ..schema.objects import schema_for_key
+from .document import BadValue
+from .keywords import brief
+from .spelling import fold, suggest
+
+_FORMAT_BY_FOLD = {fold(name): name for name in CHECKED_FORMATS}
+
+
+def oddities_in(schema: dict[str, Any]) -> Iterator[tuple[str, BadValue]]:
+    """Each with its keyword. `schema` is normalised; its subschemas are not looked at."""
+    for keyword, value in schema.items():
+        if keyword == "format" and value not in CHECKED_FORMATS:
+            if meant := _FORMAT_BY_FOLD.get(fold(value)):
+                message = f"the format {value!r} is not checked"
+                yield keyword, BadValue("misspelt-format", message, f"Write {meant!r}.")
+        elif not applies(keyword, schema):
+            message = f"{keyword!r} checks nothing of type {brief(schema['type'])}"
+            remedy = "Correct the keyword or the type."
+            yield keyword, BadValue("inapplicable-keyword", message, remedy)
+        elif keyword in ("enum", "const"):
+            kinds = declared_kinds(schema)
+            members = value if keyword == "enum" else [value]
+            if excluded := [each for each in members if kind_of(each) not in kinds]:
+                listed = brief(excluded).removeprefix("[").removesuffix("]")
+                message = f"the type {brief(schema['type'])} excludes {listed}"
+                remedy = "Correct the type, or put quotes around what is text."
+                yield keyword, BadValue("excluded-member", message, remedy)
+        elif keyword == "required" and schema.get("additionalProperties") is False:
+            declared = schema.get("properties", {})
+            for key in value:
+                if key not in declared and schema_for_key(schema, key) is False:
+                    message = f"{key!r} is required but not allowed, so no object fits"
+                    remedy = suggest(key, declared, "Declare it under 'properties'.")
+                    yield keyword, BadValue("undeclared-required", message, remedy)
