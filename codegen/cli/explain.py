@@ -22,6 +22,7 @@ _NOTEWORTHY = (
     "tool-renamed",
     "property-renamed",
     "enum-trimmed",
+    "enum-narrowed",
 )
 
 

@@ -13,13 +13,14 @@ from rich.text import Text
 from ..explanation import Explanation, field_path
 
 LEGEND = """\
-enforced  the provider holds the model to it
-told      the model sees it, in the schema or in a description
-local     it does not reach the model
--         it is sent in another form; see the rewrites
-Whatever the provider does, the generated checks enforce every constraint."""
+enforced   the provider holds the model to it
+told       the model sees it, in the schema or in a description
+local      it does not reach the model
+unchecked  a format that has no check, or a keyword for another type
+-          it is sent in another form; see the rewrites
+Whatever the provider does, the generated checks enforce all but the unchecked."""
 _LEAST_ROOM = 40  # for places and constraints, beside the statuses
-_STATUS_WIDTH = len("enforced  ")
+_STATUS_WIDTH = len("unchecked  ")
 
 
 def as_text(row: Sequence[Explanation], width: int) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..profiles import Mode
 from ..schema.kinds import admitted_kinds, type_keyword
-from ..schema.merge import UNEVALUATED, flatten
+from ..schema.merge import UNEVALUATED, flatten, joined_description
 from ..schema.objects import UNIONS
 from ..schema.walk import (
     HOLDS_SCHEMAS,
@@ -27,9 +27,9 @@ from ..schema.walk import (
     without_annotations,
 )
 from .keywords import REFUSED, accepted_value
-from .place import NOT_TAKEN, Ledger, Place, described
 from .report import Report, Status
 from .reshape import TOGETHER, gather_properties, reshape, spell_out_defaults
+from .site import NOT_TAKEN, Ledger, Site, described
 from .spelling import Spelling
 
 MAX_INLINED_SCHEMAS = 2000
@@ -63,18 +63,20 @@ class Lowerer:
 
     def lower_root(self, schema: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         """The wire schema, and the sentences for the tool's description."""
-        flat = flatten(without(schema, "$defs"), self.definitions)
+        flat = flatten(
+            without(schema, "$defs"), self.definitions, joins_descriptions=True
+        )
         root = flat if isinstance(flat, dict) else {"not": {}}
-        place = Place({**root, "type": "object"}, "", self.ledger)
-        place.left.setdefault("properties", {})
+        site = Site({**root, "type": "object"}, "", self.ledger)
+        site.left.setdefault("properties", {})
         if not (self.mode.takes("if") and root.keys().isdisjoint(UNIONS)):
-            gather_properties(place)
+            gather_properties(site)
         for keyword in _NOT_AT_ROOT:
-            place.say(keyword, reason="the root must be a plain object")
+            site.say(keyword, reason="the root must be a plain object")
         if self.mode.drops_root_description and "description" in root:
-            place.words.append(place.left.pop("description"))
-        self.fill(place)
-        wire = place.wire
+            site.words.append(site.left.pop("description"))
+        self.fill(site)
+        wire = site.wire
         needed = references(wire) if self.definitions else []
         lowered: dict[str, Schema] = {}
         for name in needed:
@@ -83,7 +85,7 @@ class Lowerer:
                 needed += references(lowered[name])
         if lowered:
             wire["$defs"] = lowered
-        return wire, place.words
+        return wire, site.words
 
     def lower(self, schema: Schema, pointer: str) -> dict[str, Any]:
         if isinstance(schema, bool):
@@ -97,9 +99,9 @@ class Lowerer:
         return self.flat(schema, pointer)
 
     def flat(self, schema: dict[str, Any], pointer: str) -> dict[str, Any]:
-        place = Place(schema, pointer, self.ledger)
-        self.fill(place)
-        return described(place.wire, place.words)
+        site = Site(schema, pointer, self.ledger)
+        self.fill(site)
+        return described(site.wire, site.words)
 
     def combined(self, schema: dict[str, Any], pointer: str) -> dict[str, Any]:
         """A schema with `$ref` or `allOf`."""
@@ -107,14 +109,15 @@ class Lowerer:
         if depth is None and self.mode.takes("allOf") and not self.mode.bare_references:
             return self.flat(schema, pointer)
         if depth is None and name:
-            notes = self.flat(annotations_of(schema), pointer)
+            said = joined_description(node for _, node in walk(schema))
+            notes = self.flat(annotations_of(schema) | said, pointer)
             reference = {"$ref": REF_PREFIX + name}
             return {"anyOf": [reference], **notes} if notes else reference
         key = json.dumps(without_annotations(schema))
         is_too_deep = depth is not None and len(self._expanding) >= depth
         if key in self._expanding or (is_too_deep and references(schema)):
             return self.cut(schema, pointer)
-        flat = flatten(schema, self.definitions)
+        flat = flatten(schema, self.definitions, joins_descriptions=True)
         if isinstance(flat, bool):
             return self.lower(flat, pointer)
         reason = "the provider does not follow $ref or allOf well"
@@ -141,38 +144,38 @@ class Lowerer:
         )
         return described(self.flat(wire, pointer), [words])
 
-    def fill(self, place: Place) -> None:
-        order = list(place.left)
-        reshape(place, self.mode)
-        for keyword in list(place.left):
-            if keyword in place.left:
-                self.keyword(place, keyword)
-        spell_out_defaults(place, self.mode)
-        if len(wire := place.wire) > 1:
-            place.wire = {key: wire[key] for key in [*order, *wire] if key in wire}
+    def fill(self, site: Site) -> None:
+        order = list(site.left)
+        reshape(site, self.mode)
+        for keyword in list(site.left):
+            if keyword in site.left:
+                self.keyword(site, keyword)
+        spell_out_defaults(site, self.mode)
+        if len(wire := site.wire) > 1:
+            site.wire = {key: wire[key] for key in [*order, *wire] if key in wire}
 
-    def keyword(self, place: Place, keyword: str) -> None:
-        value, pointer = place.left[keyword], place.pointer
+    def keyword(self, site: Site, keyword: str) -> None:
+        value, pointer = site.left[keyword], site.pointer
         if keyword == "properties":
             wire_value = {
                 key: self.lower(child, f"{pointer}/properties/{escape(key)}")
                 for key, child in value.items()
             }
         elif keyword in UNIONS:
-            self.union(place, keyword)
+            self.union(site, keyword)
             return
         elif keyword in HOLDS_SCHEMAS:
-            wire_value = self.subschemas(place, keyword)
+            wire_value = self.subschemas(site, keyword)
         else:
             wire_value = accepted_value(keyword, value, self.mode)
         if wire_value is REFUSED:
-            place.say(*next((f for f in TOGETHER if keyword in f), [keyword]))
+            site.say(*next((f for f in TOGETHER if keyword in f), [keyword]))
         else:
-            place.keep(keyword, wire_value)
+            site.keep(keyword, wire_value)
 
-    def subschemas(self, place: Place, keyword: str) -> Any:
+    def subschemas(self, site: Site, keyword: str) -> Any:
         ledger = self.ledger
-        value, losses = place.left[keyword], ledger.losses
+        value, losses = site.left[keyword], ledger.losses
         if not self.mode.takes(keyword):
             return REFUSED
         if isinstance(value, bool) and keyword != "items":
@@ -180,7 +183,7 @@ class Lowerer:
         outer, ledger.report = ledger.report, Report()
         lowered = map_children(
             {keyword: value},
-            lambda step, child: self.lower(child, place.pointer + step),
+            lambda step, child: self.lower(child, site.pointer + step),
         )
         inner, ledger.report = ledger.report, outer
         # Where a looser subschema makes the whole tighter, it must be exact.
@@ -210,27 +213,27 @@ class Lowerer:
             for keyword, value in node.items()
         )
 
-    def union(self, place: Place, keyword: str) -> None:
-        value, losses = place.left[keyword], self.ledger.losses
+    def union(self, site: Site, keyword: str) -> None:
+        value, losses = site.left[keyword], self.ledger.losses
         is_taken = self.mode.takes(keyword)
-        can_loosen = self.mode.takes("anyOf") and "anyOf" not in place.left | place.wire
+        can_loosen = self.mode.takes("anyOf") and "anyOf" not in site.left | site.wire
         if not (is_taken or can_loosen):
-            place.say(keyword)
+            site.say(keyword)
             return
         branches = [
-            self.lower(branch, f"{place.pointer}/{keyword}/{number}")
+            self.lower(branch, f"{site.pointer}/{keyword}/{number}")
             for number, branch in enumerate(value)
         ]
         reason = "its branches cannot be sent exactly" if is_taken else NOT_TAKEN
         if keyword == "anyOf" or (
             is_taken and not self.is_inexact({keyword: value}, losses)
         ):
-            place.keep(keyword, branches)
+            site.keep(keyword, branches)
         elif can_loosen:
-            del place.left[keyword]
-            place.wire["anyOf"] = branches
-            place.words.append("Must fit exactly one of the alternatives.")
-            self.ledger.lose(place.pointer, keyword, "told")
-            place.rewrite("one-of-as-any-of", "sent as anyOf", reason, keyword)
+            del site.left[keyword]
+            site.wire["anyOf"] = branches
+            site.words.append("Must fit exactly one of the alternatives.")
+            self.ledger.lose(site.pointer, keyword, "told")
+            site.rewrite("one-of-as-any-of", "sent as anyOf", reason, keyword)
         else:
-            place.say(keyword, reason=reason)
+            site.say(keyword, reason=reason)

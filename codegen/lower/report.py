@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 # By the provider as it generates; by words in the prompt; by our checks alone.
-Status: TypeAlias = Literal["enforced", "told", "local"]
+# Unchecked: an unknown format, or a keyword for another type than the declared one.
+Status: TypeAlias = Literal["enforced", "told", "local", "unchecked"]
 
 
 class Constraint(NamedTuple):

@@ -7,20 +7,20 @@ from ..schema.kinds import members_of
 from ..schema.merge import UNEVALUATED
 from ..schema.objects import UNIONS, properties_of, schema_for_key
 from ..schema.walk import HOLDS_SCHEMAS
-from .place import NOT_TAKEN, Place
+from .site import NOT_TAKEN, Site
 
 # Leaving out one of these would change the meaning of the others.
 TOGETHER = (("if", "then", "else"), ("contains", "minContains", "maxContains"))
 _RESHAPED = HOLDS_SCHEMAS - {"properties"} | {"const", "minContains", "maxContains"}
 
 
-def gather_properties(place: Place) -> None:
+def gather_properties(site: Site) -> None:
     """Declare the properties that only the object's alternatives name."""
-    left = place.left
+    left = site.left
     if left.keys().isdisjoint({*UNIONS, "if"}):
         return
     own = left.get("properties", {})
-    found = properties_of(left, place.ledger.definitions)
+    found = properties_of(left, site.ledger.definitions)
     gathered = {
         k: each.schema for k, each in found.items() if each.schema != own.get(k)
     }
@@ -29,14 +29,14 @@ def gather_properties(place: Place) -> None:
         if required := [key for key, each in found.items() if each.is_required]:
             left["required"] = required
         reason = "the alternatives that name them cannot be sent"
-        place.rewrite(
+        site.rewrite(
             "properties-gathered", "declared here", reason, ", ".join(gathered)
         )
 
 
-def reshape(place: Place, mode: Mode) -> None:
+def reshape(site: Site, mode: Mode) -> None:
     """Deal with the keywords that cannot be kept or restated one by one."""
-    left = place.left
+    left = site.left
     if mode.declares_required and "required" in left:
         declared = left.get("properties", {})
         undeclared = (key for key in left["required"] if key not in declared)
@@ -46,43 +46,45 @@ def reshape(place: Place, mode: Mode) -> None:
     if "const" in left and not mode.takes("const"):
         left["enum"] = members_of(left)
         del left["const"]
-        place.rewrite("const-as-enum", "sent as enum", NOT_TAKEN, "const")
+        site.rewrite("const-as-enum", "sent as enum", NOT_TAKEN, "const")
     if left.get("items") is False:
         count = len(left.get("prefixItems", ()))
         left["maxItems"] = min(count, left.get("maxItems", count))
         del left["items"]
     if "prefixItems" in left and not mode.takes("prefixItems"):
-        _tuple_as_list(place)
-    if place.ledger.spelling.keys:
+        _tuple_as_list(site)
+    if site.ledger.spelling.keys:
         reason = "properties were renamed"
-        place.say("propertyNames", reason=reason)
+        site.say("propertyNames", reason=reason)
         if "patternProperties" in left:
-            place.say("patternProperties", "additionalProperties", reason=reason)
+            site.say("patternProperties", "additionalProperties", reason=reason)
     if "patternProperties" in left and not mode.takes("patternProperties"):
-        place.say("patternProperties", "additionalProperties")
+        site.say("patternProperties", "additionalProperties")
     for family in TOGETHER:
         if not all(mode.takes(keyword) for keyword in family if keyword in left):
-            place.say(*family)
+            site.say(*family)
     for keyword in sorted(UNEVALUATED.intersection(left)):
-        place.say(keyword, reason="any rewrite beside it would change its meaning")
+        site.say(keyword, reason="any rewrite beside it would change its meaning")
 
 
-def _tuple_as_list(place: Place) -> None:
-    left = place.left
+def _tuple_as_list(site: Site) -> None:
+    left = site.left
     is_closed = left.get("maxItems") == len(left["prefixItems"])
     each = left["prefixItems"] + ([] if is_closed else [left.get("items", True)])
     distinct = list({json.dumps(item): item for item in each}.values())
-    place.say("prefixItems", "items")
-    either = {"anyOf": distinct} if distinct[1:] else distinct[0]
-    left["items"] = True in distinct or either
+    site.say("prefixItems", "items")
+    if True in distinct:
+        left["items"] = True
+    else:
+        left["items"] = {"anyOf": distinct} if len(distinct) > 1 else distinct[0]
 
 
-def spell_out_defaults(place: Place, mode: Mode) -> None:
+def spell_out_defaults(site: Site, mode: Mode) -> None:
     """Add to the wire what JSON Schema takes for granted, but the provider does not."""
-    wire = place.wire
+    wire = site.wire
     kinds = wire.get("type", ())
     if "array" in kinds:
         wire.setdefault("items", {})
-    is_map = place.pointer and "object" in kinds and not wire.get("properties")
+    is_map = site.pointer and "object" in kinds and not wire.get("properties")
     if is_map and mode.marks_open_objects:
         wire.setdefault("additionalProperties", True)

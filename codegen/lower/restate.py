@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from ..schema.merge import joined_description
 from ..schema.walk import (
     Definitions,
     Schema,
@@ -36,7 +37,10 @@ _SENTENCES = {
 
 
 def restate(
-    keywords: dict[str, Any], definitions: Definitions, spelling: Spelling
+    keywords: dict[str, Any],
+    definitions: Definitions,
+    spelling: Spelling,
+    with_descriptions: bool,
 ) -> str | None:
     """Sentences for keywords that belong together; None if they would be too long."""
     budget = [_MAX_EXPANSIONS]
@@ -45,10 +49,14 @@ def restate(
         if isinstance(schema, bool):
             return schema
         result = map_children(without_annotations(schema), expand)
+        if with_descriptions:
+            result |= joined_description([schema])
         if "$ref" in result:
             budget[0] -= 1
             inner = expand("", definitions[target(result)]) if budget[0] >= 0 else True
             rest = without(result, "$ref")
+            if rest.keys() == {"description"} and isinstance(inner, dict):
+                return inner | joined_description([rest, inner])
             return {"allOf": [inner, rest]} if rest else inner
         return result
 

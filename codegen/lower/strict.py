@@ -1,5 +1,6 @@
 """Strict mode: every value typed and every object closed, if the meaning survives."""
 
+import json
 from typing import Any
 
 from ..profiles import StrictMode
@@ -21,9 +22,9 @@ from ..schema.walk import (
     without_annotations,
 )
 from .lowerer import Lowerer
-from .place import Place, described
 from .report import Unfit
 from .reshape import gather_properties
+from .site import Site, described
 from .spelling import property_names
 from .steps import in_place
 
@@ -53,15 +54,14 @@ class StrictLowerer(Lowerer):
             possible = [member for member in members if kind_of(member) in kinds]
             if len(possible) < len(members):
                 schema = {**schema, "enum": possible}
+                change = f"sent as {json.dumps(possible, ensure_ascii=False)}"
+                reason = "its type excludes the other members"
+                self.ledger.report.rewrite(pointer, "enum-narrowed", change, reason)
             if "type" not in schema:
                 schema = {"type": type_keyword(kinds), **schema}
         elif keyword := shaping_union(schema, self.definitions):
             branches = whole_branches(schema, keyword, self.definitions)
-            possible = [
-                b
-                for b in branches
-                if admitted_kinds(b, self.definitions) and b != {"not": {}}
-            ]
+            possible = [b for b in branches if admitted_kinds(b, self.definitions)]
             schema = {keyword: possible, **notes}
         kinds = declared_kinds(schema)
         if isinstance(schema.get("type"), list) and kinds & _CONTAINERS.keys():
@@ -87,39 +87,39 @@ class StrictLowerer(Lowerer):
             ]
         return wire
 
-    def fill(self, place: Place) -> None:
-        left = place.left
+    def fill(self, site: Site) -> None:
+        left = site.left
         kinds = declared_kinds(left) if "type" in left else frozenset()
         if kinds:
             if "object" in kinds:
-                self.check_object(place)
+                self.check_object(site)
             for keyword in UNIONS:
-                place.say(keyword, reason="strict mode takes no union beside a type")
+                site.say(keyword, reason="strict mode takes no union beside a type")
         for kind, keywords in _CONTAINERS.items():
             if kind not in kinds and (stray := left.keys() & keywords):
                 if kind in admitted_kinds(left, self.definitions):
-                    raise Unfit(place.pointer, "it has no type")
+                    raise Unfit(site.pointer, "it has no type")
                 for keyword in stray:  # they have no effect on other types
                     del left[keyword]
-        super().fill(place)
-        if "array" in kinds and not place.wire["items"]:
-            raise Unfit(place.pointer, "its items have no type")
+        super().fill(site)
+        if "array" in kinds and not site.wire["items"]:
+            raise Unfit(site.pointer, "its items have no type")
         if "object" in kinds:
-            self.close(place)
+            self.close(site)
 
-    def check_object(self, place: Place) -> None:
-        left, pointer = place.left, place.pointer
-        gather_properties(place)
+    def check_object(self, site: Site) -> None:
+        left, pointer = site.left, site.pointer
+        gather_properties(site)
         declared = left.get("properties", {})
         others = left.get("additionalProperties", left.get("unevaluatedProperties"))
-        takes_no_arguments = not pointer and "properties" in place.original
+        takes_no_arguments = not pointer and "properties" in site.original
         if "patternProperties" in left or others not in (None, False):
             raise Unfit(pointer, _OPEN)
         if not declared and others is None and not takes_no_arguments:
             raise Unfit(pointer, _OPEN)
         named = {
             key
-            for node in in_place([place.original], self.definitions)
+            for node in in_place([site.original], self.definitions)
             for key in property_names(node)
         }
         if not named <= declared.keys() or left.get("minProperties", 0) > len(declared):
@@ -127,13 +127,13 @@ class StrictLowerer(Lowerer):
         if not declared and pointer and self.mode.refuses_empty_objects:
             raise Unfit(pointer, "it has no properties")
 
-    def close(self, place: Place) -> None:
-        wire, pointer = place.wire, place.pointer
+    def close(self, site: Site) -> None:
+        wire, pointer = site.wire, site.pointer
         properties = wire.setdefault("properties", {})
         if "additionalProperties" not in wire:
             wire["additionalProperties"] = False
             change = "closed to undeclared properties"
-            place.rewrite("closed", change, "strict mode requires it")
+            site.rewrite("closed", change, "strict mode requires it")
         if not self.mode.requires_all:
             return
         required = set(wire.get("required", ()))

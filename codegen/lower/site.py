@@ -1,8 +1,10 @@
 """One schema on its way to the wire, and the account of what becomes of each keyword."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+from ..schema.effect import is_checked
 from ..schema.walk import ANNOTATIONS, Definitions
 from .report import Constraint, Report, Rewrite, Status
 from .restate import restate
@@ -34,7 +36,7 @@ class Ledger:
         self.report.constraints.append(Constraint(pointer, keyword, status))
 
 
-class Place:
+class Site:
     def __init__(self, schema: dict[str, Any], pointer: str, ledger: Ledger) -> None:
         self.original = schema
         self.left = dict(schema)  # the keywords not yet dealt with
@@ -47,6 +49,9 @@ class Place:
         rewrite = Rewrite(self.pointer, rule, change, reason, subject)
         self.ledger.report.rewrites.append(rewrite)
 
+    def _status(self, keyword: str, if_checked: Status) -> Status:
+        return if_checked if is_checked(keyword, self.original) else "unchecked"
+
     def keep(self, keyword: str, wire_value: Any) -> None:
         """Send a keyword in the schema."""
         value = self.left.pop(keyword)
@@ -58,7 +63,9 @@ class Place:
             is_const = keyword == "enum" and keyword not in self.original
             self.ledger.report.constraints.append(
                 Constraint(
-                    self.pointer, "const" if is_const else keyword, self.ledger.kept
+                    self.pointer,
+                    "const" if is_const else keyword,
+                    self._status(keyword, self.ledger.kept),
                 )
             )
 
@@ -75,7 +82,12 @@ class Place:
         if "title" in moved:
             self.rewrite("left-out", "left out", reason, subject)
             return
-        if text := restate(moved, ledger.definitions, ledger.spelling):
+        words = partial(restate, moved, ledger.definitions, ledger.spelling)
+        text = words(with_descriptions=True)
+        if not text and (text := words(with_descriptions=False)):
+            why = "they are too long to restate"
+            self.rewrite("left-out", "left out", why, f"descriptions in {subject}")
+        if text:
             self.words.append(text)
             self.rewrite("restated", "moved to the description", reason, subject)
         else:
@@ -83,7 +95,11 @@ class Place:
             self.rewrite("left-out", "left out", reason, subject)
         for keyword in moved:
             if keyword not in ANNOTATIONS:
-                ledger.lose(self.pointer, keyword, "told" if text else "local")
+                ledger.lose(
+                    self.pointer,
+                    keyword,
+                    self._status(keyword, "told" if text else "local"),
+                )
 
 
 def described(wire: dict[str, Any], words: list[str]) -> dict[str, Any]:
