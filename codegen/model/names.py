@@ -21,6 +21,7 @@ TYPE_NAMES = frozenset(
         "JsonPath",
         "Literal",
         "MISSING",
+        "MappingProxyType",
         "Never",
         "Problems",
         "Record",

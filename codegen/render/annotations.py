@@ -32,7 +32,17 @@ def annotation(shape: Shape, scope: Scope, *extra: str) -> str:
     leaves = list(_alternatives(shape))
     if shapes.ANYTHING in leaves:
         return scope.use("Any")
-    members = dict.fromkeys([*(_member(leaf, scope) for leaf in leaves), *extra])
+    # Linters want all of a union's choices in one Literal.
+    choices = dict.fromkeys(choice for leaf in leaves for choice in _choices(leaf))
+    written = (
+        (
+            f"{scope.use('Literal')}[{', '.join(choices)}]"
+            if _choices(leaf)
+            else _member(leaf, scope)
+        )
+        for leaf in leaves
+    )
+    members = dict.fromkeys([*written, *extra])
     ordered = sorted(members, key=lambda member: member == "None")
     return " | ".join(ordered) or scope.use("Never")
 
@@ -60,6 +70,12 @@ def _alternatives(shape: Shape) -> Iterator[Shape]:
         yield from _alternatives(part)
 
 
+def _choices(shape: Shape) -> list[str]:
+    if isinstance(shape, shapes.Scalar) and shape.kind != "null":
+        return list(map(literal, shape.choices))
+    return []
+
+
 def _member(shape: Shape, scope: Scope) -> str:
     match shape:
         case shapes.Scalar():
@@ -75,8 +91,6 @@ def _member(shape: Shape, scope: Scope) -> str:
 
 
 def _scalar(shape: shapes.Scalar, scope: Scope) -> str:
-    if shape.choices and shape.kind != "null":
-        return f"{scope.use('Literal')}[{', '.join(map(literal, shape.choices))}]"
     if shape.is_money:
         return scope.use("Decimal")
     if standard := FORMAT_TYPES.get(shape.limits.get("format", "")):

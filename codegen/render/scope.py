@@ -11,6 +11,7 @@ from ..model.shapes import Named
 _STANDARD_MODULES = {"dt": "import datetime as dt", "re": "import re"}
 _HOMES = {
     "decimal": "Decimal",
+    "types": "MappingProxyType",
     "typing": "Any Literal Never TypeAlias Union",
     "uuid": "UUID",
     "..runtime": "check formats rules validator",

@@ -1,5 +1,6 @@
 """The view of one module under `tools/`, as its template gets it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..model import shapes
@@ -42,7 +43,7 @@ class ToolModule:
     aliases: tuple[str, ...]
     functions: tuple[Function, ...]
     needs_validator: bool
-    has_ambiguous_name: bool  # as linters call l, I and O
+    lint_exceptions: tuple[str, ...]  # the rules of ruff's that it has to break
 
 
 def view_module(plan: ModulePlan) -> ToolModule:
@@ -54,6 +55,8 @@ def view_module(plan: ModulePlan) -> ToolModule:
     aliases = viewer.aliases([each for each in types if isinstance(each, Alias)])
     if scope.functions:
         viewer.use("Any", "JsonPath", "Problems")
+    if not _AMBIGUOUS_NAMES.isdisjoint(type_names | viewer.attributes):
+        viewer.lint_exceptions |= {"E741", "E742"}
     summary = f"The tool {plan.tool_name}, from {plan.source}."
     return ToolModule(
         summary=summary if plan.root else "Types that several tools share.",
@@ -63,9 +66,7 @@ def view_module(plan: ModulePlan) -> ToolModule:
         aliases=aliases,
         functions=tuple(scope.functions),
         needs_validator="validator" in scope.used,
-        has_ambiguous_name=not _AMBIGUOUS_NAMES.isdisjoint(
-            type_names | viewer.attributes
-        ),
+        lint_exceptions=tuple(sorted(viewer.lint_exceptions)),
     )
 
 
@@ -75,6 +76,7 @@ class _Viewer:
         self.checks = Checks(scope)
         self.reserved = reserved
         self.attributes: set[str] = set()
+        self.lint_exceptions: set[str] = set()
 
     def use(self, *names: str) -> None:
         for name in names:
@@ -102,22 +104,24 @@ class _Viewer:
         ]
         if checks:
             self.use("JsonObject", "JsonPath", "Problems")
-        settings = {
-            "tool_name": record.tool_name,
-            "_json_names": {name: key for key, name in names.items() if name != key},
-            "_nullable": tuple(
-                names[f.key] for f in record.fields if f.default is None
-            ),
-        }
         return Class(
             name=record.name,
             base=self.scope.use("Record" if record.tool_name is None else "Tool"),
             description=record.description.strip(),
-            settings=tuple(f"{k} = {literal(v)}" for k, v in settings.items() if v),
+            settings=tuple(self.settings(record, names)),
             attributes=tuple(attributes),
             checks=tuple(map(tuple, checks)),
             read_other=tuple(read_other),
         )
+
+    def settings(self, record: Record, names: dict[str, str]) -> Iterator[str]:
+        if record.tool_name:
+            yield f"tool_name = {literal(record.tool_name)}"
+        if renamed := {name: key for key, name in names.items() if name != key}:
+            frozen = self.scope.use("MappingProxyType")
+            yield f"_json_names = {frozen}({literal(renamed)})"
+        if nullable := tuple(names[f.key] for f in record.fields if f.default is None):
+            yield f"_nullable = {literal(nullable)}"
 
     def attribute_names(self, record: Record) -> dict[str, str]:
         """A property keeps its own name wherever Python lets it."""
@@ -153,7 +157,8 @@ class _Viewer:
         else:
             reader = self.checks.reader(field.shape, field.key)
             made = f"{self.scope.use('check.read')}({reader}, {literal(value)})"
-        return f"{self.scope.use('fresh_default')}(lambda: {made})"
+        maker = {"[]": "list", "{}": "dict"}.get(made, f"lambda: {made}")
+        return f"{self.scope.use('fresh_default')}({maker})"
 
     def aliases(self, aliases: list[Alias]) -> tuple[str, ...]:
         undefined = {alias.name for alias in aliases}
@@ -165,9 +170,11 @@ class _Viewer:
                 # Unlike a bare string, a Union can still be joined with `|`. Never adds
                 # nothing to it, but pyright wants two members.
                 self.use("Union", "Never")
+                self.lint_exceptions.add("RUF020")
                 written = f"Union[{literal(written)}, Never]"
             elif written == "None":  # which cannot be joined with another None
                 written = f"{self.scope.use('Literal')}[None]"
+                self.lint_exceptions.add("PYI061")
             undefined.remove(alias.name)
             lines.append(f"{alias.name}: {self.scope.use('TypeAlias')} = {written}")
             body = tuple(self.checks.body(alias.shape, alias.name))

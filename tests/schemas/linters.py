@@ -39,15 +39,14 @@ def with_pyright(packages, scratch):
     return _run("pyright", "--pythonpath", sys.executable, *parts, folder=scratch)
 
 
-def with_ruff(packages, scratch):
+def with_ruff(packages, scratch, rules=("--config", ROOT / "pyproject.toml")):
     parts = [f / part for f in _folders(packages) for part in ("tools", "declarations")]
-    settings = [
-        "--no-cache",
-        "--config",
-        ROOT / "pyproject.toml",
-        "--output-format=concise",
-    ]
+    settings = ["--no-cache", *rules, "--output-format=concise"]
     return _run("ruff", "check", *settings, *parts, folder=scratch)
+
+
+def with_ruffs_defaults(packages, scratch):
+    return with_ruff(packages, scratch, ["--isolated"])
 
 
 def with_black(packages, scratch):
@@ -62,4 +61,4 @@ def with_black(packages, scratch):
     return "".join(changes)
 
 
-LINTERS = [with_mypy, with_ruff, with_black]
+LINTERS = [with_mypy, with_ruff, with_ruffs_defaults, with_black]

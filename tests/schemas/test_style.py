@@ -7,6 +7,7 @@ import pytest
 
 from .laws import hints_of
 from .linters import LINTERS
+from .shorthand import TEXT, array, closed, tools
 
 
 def test_annotations_resolve(subjects):
@@ -22,3 +23,15 @@ def test_annotations_resolve(subjects):
 @pytest.mark.parametrize("linter", LINTERS)
 def test_a_linter_finds_nothing(subjects, linter, tmp_path):
     assert linter([each.package for each in subjects], tmp_path) == ""
+
+
+def test_what_linters_would_rewrite_is_not_written(build, tmp_path_factory):
+    fields = {
+        "from": TEXT,
+        "l": array(TEXT, default=[]),
+        "map": {"type": "object", "default": {}},
+        "mixed": {"enum": ["a", 1, True]},
+    }
+    package = build(tools(t=closed(fields), u=closed({})))
+    for linter in LINTERS:
+        assert linter([package], tmp_path_factory.mktemp("lint")) == ""

@@ -38,7 +38,7 @@ ANNOTATIONS = [
     (TEXT | {"format": "email"}, str),
     ({"type": "number"}, float),
     ({"type": "number", "multipleOf": 0.05}, Decimal),
-    ({"enum": ["a", 1, None]}, Literal["a"] | Literal[1] | None),
+    ({"enum": ["a", 1, None]}, Literal["a", 1] | None),
     ({"enum": [0.5, 1.5]}, float),
     (TEXT | {"enum": ["a", "bb", 3], "maxLength": 1}, Literal["a"]),
     ({"oneOf": [TEXT, array(WHOLE)]}, str | list[int]),
