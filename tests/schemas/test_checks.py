@@ -307,3 +307,10 @@ def test_a_merged_union_with_unevaluated_properties_is_expanded_once(build):
     assert package.tools.Form.from_dict({"x": {"a": "", "b": ""}}).x.b == ""
     [problem] = problems_of(package, "form", {"x": {"a": "", "c": ""}})
     assert "nothing else" in problem
+
+
+def test_a_union_gives_each_reason_once(build):
+    either = {"anyOf": [TEXT | {"maxLength": 1}, TEXT | {"minLength": 3}]}
+    package = build(tools(t=closed({"a": either})))
+    [problem] = problems_of(package, "t", {"a": "xy"})
+    assert problem.count("but is") == 2 and problem.endswith('but is "xy")')
