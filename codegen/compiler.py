@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass
 
-from .diagnostics import Diagnostic, Failure, Place, TooComplex
+from .diagnostics import Diagnostic, Failure, Place, TooComplex, summarise
 from .jobs import Context, IndexJob, Job, ModuleJob, Product, ProviderJob
 from .load import load_specs
 from .lower import wire_names
@@ -27,8 +27,9 @@ class Build:
     files: dict[str, str]  # by path in the package
     tools: tuple[str, ...]
     providers: tuple[str, ...]
-    statuses: Counter[str]  # of constraints, and "strict" declarations
+    statuses: Counter[str]  # of constraints
     needs_jsonschema: bool
+    warnings: tuple[Diagnostic, ...]
 
 
 def load_inputs(settings: Settings) -> tuple[list[ToolSpec], list[Profile]]:
@@ -56,6 +57,9 @@ def compile_package(
     """`cache` holds the products of an earlier build, and then those of this one."""
     specs, profiles = load_inputs(settings)
     context = Context(tuple(profiles), settings.templates)
+    warnings = summarise(oddity for spec in specs for oddity in spec.oddities)
+    if settings.templates:
+        warnings += context.renderer.check_overrides()
     plans = plan_modules(specs)
     names = [wire_names([spec.name for spec in specs], p) for p in profiles]
     jobs: list[Job] = [ProviderJob(profile) for profile in profiles]
@@ -63,21 +67,20 @@ def compile_package(
         own = tuple(each[plan.tool_name] for each in names) if plan.tool_name else ()
         jobs.append(ModuleJob(plan, own))
     jobs.append(IndexJob.of(plans))
-    *products, index = _produce(jobs, context, {} if cache is None else cache, progress)
-    modules = products[len(profiles) :]
-    _refuse_too_complex(specs, plans, modules)
+    products = _produce(jobs, context, {} if cache is None else cache, progress)
+    _refuse_too_complex(specs, plans, products[len(profiles) : -1])
 
-    files = {**_fixed_files(context), "tools/__init__.py": index["text"]}
-    for plan, product in zip(plans, modules, strict=True):
-        files[f"tools/{plan.module}.py"] = product["text"]
-    tools = [product for product in modules if "entries" in product]
+    paths = [f"providers/{profile.name}.py" for profile in profiles]
+    paths += [*(f"tools/{plan.module}.py" for plan in plans), "tools/__init__.py"]
+    texts = (product["text"] for product in products if "text" in product)
+    files = _fixed_files(context) | dict(zip(paths, texts, strict=True))
+    tools = [product for product in products if "entries" in product]
     for number, profile in enumerate(profiles):
-        files[f"providers/{profile.name}.py"] = products[number]["text"]
         entries = [tool["entries"][number] for tool in tools]
         files[f"declarations/{profile.name}.py"] = context.renderer.render_package(
             "declarations", provider=profile.name, entries=entries
         )
-    needs_jsonschema = any(product["needs_validator"] for product in modules)
+    needs_jsonschema = any(product.get("needs_validator") for product in products)
     if not needs_jsonschema:
         del files[_NEEDS_JSONSCHEMA]
     statuses: Counter[str] = Counter()
@@ -90,6 +93,7 @@ def compile_package(
         tuple(profile.name for profile in profiles),
         statuses,
         needs_jsonschema,
+        tuple(warnings),
     )
 
 
@@ -128,7 +132,7 @@ def _refuse_too_complex(
             places[plan.tool_name]("") if plan.tool_name else Place(plan.module)
         )
         for plan, product in zip(plans, products, strict=True)
-        if product.get("is_too_complex")
+        if "is_too_complex" in product
     ]
     if faults:
         raise Failure(faults)

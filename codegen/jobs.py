@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypedDict, final
 
 from .diagnostics import TooComplex
 from .lower import Lowered, declare, lower_tool
@@ -19,8 +19,33 @@ from .render.tool_module import view_module
 if TYPE_CHECKING:
     from .render.environment import Templates
 
+
+@final
+class Text(TypedDict):
+    text: str
+
+
+@final
+class SharedModule(TypedDict):
+    text: str
+    needs_validator: bool
+
+
+@final
+class ToolModule(TypedDict):
+    text: str
+    needs_validator: bool
+    entries: list[str]  # of DECLARATIONS, one a provider
+    statuses: dict[str, int]
+
+
+@final
+class Refusal(TypedDict):
+    is_too_complex: bool
+
+
 # JSON, so that it can be stored as it is.
-Product: TypeAlias = dict[str, Any]
+Product: TypeAlias = Text | SharedModule | ToolModule | Refusal
 
 
 @dataclass(frozen=True)
@@ -50,16 +75,21 @@ class ModuleJob:
     def run(self, context: Context) -> Product:
         try:
             module = view_module(self.plan)
-            declarations = self._declarations(context.profiles)
+            entries, statuses = self._declarations(context.profiles)
         except (TooComplex, RecursionError):
             return {"is_too_complex": True}
         text = context.renderer.render_package("tool", module=module)
-        return {"text": text, "needs_validator": module.needs_validator, **declarations}
+        shared = SharedModule(text=text, needs_validator=module.needs_validator)
+        if self.plan.tool_name is None:
+            return shared
+        return ToolModule(**shared, entries=entries, statuses=statuses)
 
-    def _declarations(self, profiles: tuple[Profile, ...]) -> Product:
+    def _declarations(
+        self, profiles: tuple[Profile, ...]
+    ) -> tuple[list[str], Counter[str]]:
         plan = self.plan
         if plan.root is None or plan.tool_name is None:
-            return {}
+            return [], Counter()
         schema = {**plan.root, "$defs": plan.definitions}
         by_dialect: dict[Dialect, Lowered] = {}
         entries = []
@@ -74,8 +104,7 @@ class ModuleJob:
                 declaration_entry(plan.tool_name, declare(name, lowered, profile))
             )
             statuses.update(each.status for each in set(lowered.report.constraints))
-            statuses["strict"] += lowered.is_strict
-        return {"entries": entries, "statuses": statuses}
+        return entries, statuses
 
 
 @dataclass(frozen=True)

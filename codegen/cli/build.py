@@ -1,7 +1,9 @@
 """`codegen build`."""
 
+import keyword
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,16 @@ from ..output.compare import Difference, compare
 from ..output.write import apply
 from ..settings import Settings
 from .options import format_option, settings_from, settings_options, specs_argument
-from .terminal import annotate, as_json, count, progress_bar, reporting, say, say_json
+from .terminal import (
+    annotate,
+    as_json,
+    count,
+    progress_bar,
+    report_warnings,
+    reporting,
+    say,
+    say_json,
+)
 from .watch import keep_running
 
 _LONG_BUILD = 60  # jobs
@@ -26,7 +37,11 @@ _FINDINGS = {
     "leftover": ("is left over from an earlier build", "Run codegen build."),
     "stray": (
         "is a leftover that is marked as generated, but not in the manifest",
-        "Delete it, or remove its first line if it is yours.",
+        "Delete it, or remove its generated header if it is yours.",
+    ),
+    "kept": (
+        "came from an earlier build, but is kept, as its generated header is gone",
+        "Delete it, unless it is yours now.",
     ),
 }
 
@@ -70,6 +85,9 @@ def run(settings: Settings, check: bool, style: str) -> bool:
     with progress_bar("Building", _LONG_BUILD) as progress:
         build = compile_package(settings, cache.products, progress)
     differences = compare(build, settings.out)
+    build = replace(build, warnings=(*build.warnings, *_unimportable(settings.out)))
+    if style != "json":
+        report_warnings(build.warnings, style)
     if check:
         _show_drift(differences, build, settings.out, style)
         return not differences
@@ -79,9 +97,22 @@ def run(settings: Settings, check: bool, style: str) -> bool:
     return True
 
 
+def _unimportable(out: Path) -> list[Diagnostic]:
+    name = out.resolve().name
+    if name.isidentifier() and not keyword.iskeyword(name):
+        return []
+    message = f"no import statement can name a package {name!r}"
+    remedy = "Name the folder as you would a Python variable."
+    return [Diagnostic(Place(out.as_posix()), "package-name", message, remedy)]
+
+
 def _finding(difference: Difference, out: Path) -> Diagnostic:
     place = Place((out / difference.path).as_posix())
     return Diagnostic(place, difference.kind, *_FINDINGS[difference.kind])
+
+
+def _say_report(build: Build, **report: object) -> None:
+    say_json({**report, "warnings": list(map(as_json, build.warnings))})
 
 
 def _show_drift(
@@ -91,14 +122,14 @@ def _show_drift(
         findings = [
             {**as_json(_finding(d, out)), "diff": d.diff()} for d in differences
         ]
-        say_json({"ok": not differences, "findings": findings})
+        _say_report(build, ok=not differences, findings=findings)
         return
     for difference in differences:
         if style == "github":
             annotate(_finding(difference, out))
         say(f"{difference.kind}: {(out / difference.path).as_posix()}")
-        if difference.kind == "stray":
-            say("  It {}. {}".format(*_FINDINGS["stray"]))
+        if difference.kind in ("stray", "kept"):
+            say("  It {}. {}".format(*_FINDINGS[difference.kind]))
         elif difference.kind == "changed":
             lines = difference.diff().splitlines()
             say("\n".join(lines[:_MAX_DIFF_LINES]))
@@ -118,12 +149,10 @@ def _show_build(
     modules = [d for d in differences if d.path != manifest.NAME]
     written = [d.path for d in modules if d.kind in ("changed", "missing")]
     removed = [d.path for d in modules if d.kind == "leftover"]
-    strays = [_finding(d, out) for d in modules if d.kind == "stray"]
+    strays = [_finding(d, out) for d in modules if d.kind in ("stray", "kept")]
     if style == "json":
         findings = [as_json(stray) for stray in strays]
-        say_json(
-            {"ok": True, "findings": findings, "written": written, "removed": removed}
-        )
+        _say_report(build, ok=True, findings=findings, written=written, removed=removed)
         return
     for stray in strays:
         say(str(stray), err=True)
@@ -140,7 +169,7 @@ def _show_build(
     )
     tally = build.statuses
     say(
-        f"All constraints are checked locally; providers enforce {tally['enforced']:,}, are told of "
+        f"Of the constraints that are checked locally, providers enforce {tally['enforced']:,}, are told of "
         f"{tally['told']:,} and miss {tally['local']:,}. See codegen explain."
     )
 

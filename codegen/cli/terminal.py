@@ -80,6 +80,14 @@ def report_errors(errors: Sequence[Diagnostic], style: str = "text") -> None:
     say(f"Found {count(len(errors), 'error')}.", err=True)
 
 
+def report_warnings(warnings: Sequence[Diagnostic], style: str) -> None:
+    for warning in warnings:
+        if style == "github":
+            annotate(warning, "warning")
+        else:
+            say(f"warning: {warning}", err=True)
+
+
 @contextlib.contextmanager
 def as_failure() -> Iterator[None]:
     """Make a file that cannot be read or written a finding like any other."""

@@ -14,8 +14,7 @@ import click
 
 from ..diagnostics import Failure
 from ..load import spec_files, survey
-from ..output.cache import files_under
-from ..resources import TEMPLATES
+from ..resources import TEMPLATES, files_under
 from ..settings import PROJECT_FILE, Settings, find_project
 from .options import require_extra, settings_from
 from .terminal import as_failure, report_errors, say
@@ -37,9 +36,9 @@ def keep_running(
             referred: set[Path] = set()
             try:
                 settings = settings_from(**options)
-                seen = _stamps(_inputs(settings)) | seen
+                _add_new(seen, _inputs(settings))
                 referred = survey(settings.specs, settings.exclude).referred
-                seen = _stamps(referred) | seen
+                _add_new(seen, referred)
                 with as_failure():
                     build(settings)
             except click.UsageError as error:
@@ -55,8 +54,13 @@ def _inputs(settings: Settings) -> list[Path]:
     out = settings.out.resolve()
     for folder in filter(None, (TEMPLATES, settings.templates)):
         files = files_under(folder.resolve())
-        found += [p for p in files if p.name[0] != "." and not p.is_relative_to(out)]
+        found += [p for p in files if not p.is_relative_to(out)]
     return found
+
+
+def _add_new(seen: _Stamps, paths: Iterable[Path]) -> None:
+    """An earlier stamp stays, so that an edit since then still counts as a change."""
+    seen.update(_stamps(path for path in paths if path not in seen))
 
 
 def _stamps(paths: Iterable[Path]) -> _Stamps:

@@ -12,13 +12,12 @@ import json
 import os
 import sys
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
 
 from ..jobs import Product
-from ..resources import PACKAGE, TEMPLATES
+from ..resources import PACKAGE, TEMPLATES, files_under
 from ..settings import Settings
 
 _KEPT_FILES = 32
@@ -82,10 +81,3 @@ def _contents(folder: Path) -> bytes:
         with contextlib.suppress(OSError):
             parts += [os.fsencode(path), _digest(path.read_bytes())]
     return b"\0".join(parts)
-
-
-def files_under(folder: Path) -> Iterator[Path]:
-    """In order, without hidden folders and bytecode."""
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = sorted(f for f in folders if f != "__pycache__" and f[0] != ".")
-        yield from (Path(parent, name) for name in sorted(files))

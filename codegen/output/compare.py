@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,12 +11,15 @@ from ..compiler import HEADER, Build
 from ..diagnostics import Diagnostic, Failure, Place
 from . import manifest
 
+_HEADER_LINES = 50  # a hook may put a licence above it
+
 
 @dataclass(frozen=True)
 class Difference:
     path: str
     # A stray file says that it is generated, but no build here wrote it.
-    kind: Literal["changed", "missing", "leftover", "stray"]
+    # A kept one is no longer needed, but no longer says so.
+    kind: Literal["changed", "missing", "leftover", "stray", "kept"]
     old: str = ""
     new: str = ""
 
@@ -29,10 +32,10 @@ class Difference:
 
 
 def compare(build: Build, out: Path) -> list[Difference]:
-    """Raises Failure if the build would replace a file that somebody else wrote."""
+    """Raises Failure if the build would replace or hide somebody else's file."""
     listed = manifest.read_manifest(out)
     wanted = {**build.files, manifest.NAME: manifest.manifest_text(build.files)}
-    differences, foreign = [], []
+    differences, foreign = [], list(_shadowed(out, wanted))
     for path, new in wanted.items():
         old = read_written(out / path)
         if old is None:
@@ -40,26 +43,39 @@ def compare(build: Build, out: Path) -> list[Difference]:
         elif old != new:
             differences.append(Difference(path, "changed", old, new))
             if not (
-                path == manifest.NAME
-                or path in (listed or ())
-                or old.startswith(HEADER)
+                path == manifest.NAME or path in (listed or ()) or _has_header(old)
             ):
-                foreign.append(path)
+                foreign.append(out / path)
     if foreign:
-        message = "the build would replace this file, which codegen did not write"
+        message = (
+            "the build would replace or hide this file, which codegen did not write"
+        )
         remedy = "Move it away, or choose another --out."
         raise Failure(
-            Diagnostic(Place(str(out / p)), "foreign-file", message, remedy)
-            for p in foreign
+            Diagnostic(Place(str(p)), "foreign-file", message, remedy) for p in foreign
         )
     for path in sorted(_modules_in(out, [*wanted, *(listed or ())]) - wanted.keys()):
         old = read_written(out / path) or ""
-        if old.startswith(HEADER):
+        if _has_header(old):
             is_ours = listed is None or path in listed
             differences.append(
                 Difference(path, "leftover" if is_ours else "stray", old)
             )
+        elif path in (listed or ()):
+            differences.append(Difference(path, "kept", old))
     return differences
+
+
+def _has_header(text: str) -> bool:
+    return HEADER.rstrip() in text.split("\n", _HEADER_LINES)[:_HEADER_LINES]
+
+
+def _shadowed(out: Path, paths: Iterable[str]) -> Iterator[Path]:
+    """The modules that have the name of one of our folders, which Python prefers."""
+    for folder in {path.rpartition("/")[0] for path in paths}:
+        module = Path(f"{out / folder}.py")
+        if module.is_file():
+            yield module
 
 
 def _modules_in(out: Path, paths: Iterable[str]) -> set[str]:

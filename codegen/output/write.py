@@ -16,7 +16,9 @@ _STAGING_PREFIX = ".codegen-staging-"
 
 def apply(differences: Sequence[Difference], out: Path) -> None:
     """Everything slow or likely to fail happens before the first file is replaced."""
-    steps = sorted((d for d in differences if d.kind != "stray"), key=_order)
+    steps = sorted(
+        (d for d in differences if d.kind not in ("stray", "kept")), key=_order
+    )
     if not steps:
         return
     out.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from ..diagnostics import Diagnostic, Failure, Place
 from ..resources import TEMPLATES
 from .formatting import NotPython, fit, format_module
 from .literals import LINE_LENGTH, docstring, literal, raw_literal
+from .overrides import unused_overrides
 
 
 class Templates:
@@ -37,6 +38,9 @@ class Templates:
             literal=literal, raw_literal=raw_literal, docstring=docstring, fit=fit
         )
         self._environment.globals.update(entry=entry, merge_imports=_merge_imports)
+
+    def check_overrides(self) -> list[Diagnostic]:
+        return unused_overrides(self._own, self._environment) if self._own else []
 
     def render_package(self, name: str, **context: Any) -> str:
         """The built-in ones are in black's style already, which spares it their bulk."""

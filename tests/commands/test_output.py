@@ -75,6 +75,31 @@ def test_a_file_of_others_in_the_way_stops_the_build(project):
     assert contents(project / "generated") == {"__init__.py": b"mine = 1\n"}
 
 
+@pytest.mark.parametrize("name", ["app/tools.py", "app/runtime/client.py", "app.py"])
+def test_a_module_that_a_folder_would_hide_stops_the_build(project, name):
+    project.write(name, "mine = 1\n")
+    [finding] = project.findings("build", "--out", "app")
+    assert (finding["rule"], Path(finding["file"])) == ("foreign-file", Path(name))
+
+
+def test_a_stale_module_is_removed_or_said_to_be_kept(built):
+    licensed = built.write("generated/tools/refund.py", "# Licence\n" * 20 + HEADER)
+    bare = built.write("generated/tools/get_order.py", "mine = 1\n")
+    shutil.rmtree(built / "specs")
+    built.spec("other")
+    assert {"leftover", "kept"} <= built.rules("build", "--check")
+    assert built.rules("build", status=0) == {"kept"}
+    assert bare.exists() and not licensed.exists()
+
+
+def test_the_cache_sees_a_template_in_a_hidden_folder(project):
+    project.write("own/package/tool.py.jinja", '{% include ".parts/" ~ "a.jinja" %}')
+    project.write("own/.parts/a.jinja", "MARK = 1\n")
+    project.run("build", "--templates", "own")
+    project.write("own/.parts/a.jinja", "MARK = 2\n")
+    assert project.rules("build", "--templates", "own", "--check") == {"changed"}
+
+
 def test_a_manifest_of_format_1_is_read_and_leads_nowhere_else(project):
     outside = project.write("outside.py", HEADER)
     old = project.write("generated/retired/old.py", HEADER)

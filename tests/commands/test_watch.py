@@ -72,6 +72,15 @@ def test_output_among_the_templates_is_no_input(project):
     assert own in inputs and not any(project / "generated" in p.parents for p in inputs)
 
 
+def test_a_hidden_file_is_an_input_if_a_template_names_it(project):
+    own = project.write("own/a.py.jinja", '{% include ".parts/b.jinja" %}')
+    part = project.write("own/.parts/b.jinja", "")
+    project.write("own/.git/index", "")
+    project.write("own/.a.py.jinja.swp", "")
+    inputs = _inputs(Settings(templates=own.parent))
+    assert [path for path in inputs if own.parent in path.parents] == [own, part]
+
+
 @pytest.mark.parametrize(
     "module, extra, words",
     [("watchfiles", "watch", ["build", "--watch"]), ("mcp", "mcp", ["import", "x"])],
