@@ -1,5 +1,6 @@
 """One side of a comparison: specs on disk, or in a git revision."""
 
+import contextlib
 import dataclasses
 import os
 import subprocess
@@ -11,6 +12,13 @@ from typing import NamedTuple
 from ..diagnostics import Failure, Place
 from ..load import survey
 from ..load.files import SUFFIXES
+from ..settings import (
+    PROJECT_FILE,
+    USUAL_SPECS,
+    BadSettings,
+    find_project,
+    read_settings,
+)
 from ..spec import ToolSpec
 
 # A version from before a tool was added, or before any was, is no fault.
@@ -25,6 +33,7 @@ class BadVersion(Exception):
 class Version(NamedTuple):
     revision: str  # empty for the files on disk
     paths: Sequence[Path]  # none if a revision was named alone
+    is_from_settings: bool = False  # today's, so a revision's own come first
 
 
 def parse_version(text: str) -> Version:
@@ -54,19 +63,53 @@ def load_version(version: Version, exclude: Collection[str]) -> list[ToolSpec]:
     if not version.revision:
         return _load(version.paths, exclude, lambda place: place)
     root = _repository_root()
-    inside = [Path(os.path.relpath(path.resolve(), root)) for path in version.paths]
-    if outside := [path for path in inside if ".." in path.parts]:
-        raise BadVersion(f"{outside[0]} lies outside the git repository {root}.")
+    inside = [_from_root(path, root) for path in version.paths]
+    project = _from_root(find_project() or Path(PROJECT_FILE), root)
     with tempfile.TemporaryDirectory() as scratch:
-        tree = Path(scratch, "tree")
-        _export(version.revision, root, tree, {path.as_posix() for path in inside})
+        tree = Path(scratch, "tree").resolve()
+        named = {path.as_posix() for path in (*inside, project)}
+        _export(version.revision, root, tree, named)
+        if version.is_from_settings:
+            inside = _own_specs(tree, project, inside, _from_root(USUAL_SPECS, root))
+        if outside := [path for path in inside if ".." in path.parts]:
+            raise BadVersion(f"{outside[0]} lies outside the git repository {root}.")
 
         def in_revision(place: Place) -> Place:
             file = Path(os.path.relpath(place.file, tree)).as_posix()
             return dataclasses.replace(place, file=f"{version.revision}:{file}")
 
         present = [tree / path for path in inside if (tree / path).exists()]
-        return _load(present, exclude, in_revision)
+        specs = _load(present, exclude, in_revision)
+        if len(present) < len(inside) or not specs:
+            _refuse_if_moved(
+                version.revision, tree, [*exclude, *(s.name for s in specs)]
+            )
+        return specs
+
+
+def _from_root(path: Path, root: Path) -> Path:
+    return Path(os.path.relpath(path.resolve(), root))
+
+
+def _own_specs(tree: Path, project: Path, today: list[Path], usual: Path) -> list[Path]:
+    """Where a build in that revision would have looked."""
+    with contextlib.suppress(BadSettings):  # as when it has no project file
+        if ".." not in project.parts and (
+            own := read_settings(tree / project).get("specs")
+        ):
+            return [_from_root(path, tree) for path in own]
+    return [usual] if (tree / usual).is_dir() else today
+
+
+def _refuse_if_moved(revision: str, tree: Path, accounted: Collection[str]) -> None:
+    """Tools that were elsewhere would pass for new ones, and hide what breaks."""
+    if elsewhere := survey([tree], accounted).specs:
+        source = elsewhere[0].source
+        raise BadVersion(
+            f"The specs are not at the same path in {revision}, which has a tool in "
+            f"{source}. Name their folder as REV:PATH, such as "
+            f"{revision}:{source.rpartition('/')[0] or source}."
+        )
 
 
 def _load(

@@ -89,10 +89,17 @@ def _versions(old: str, new: str | None, settings: Settings) -> list[Version]:
         if new
         else Version("", first.paths if first.revision else [])
     )
-    shared = second.paths or (first.paths if second.revision else []) or settings.specs
-    if not shared:
+    named = second.paths or (first.paths if second.revision else [])
+    if not (named or settings.specs):
         raise click.UsageError(NO_SPECS)
-    return [each._replace(paths=each.paths or shared) for each in (first, second)]
+    return [
+        (
+            each
+            if each.paths
+            else Version(each.revision, named or settings.specs, not named)
+        )
+        for each in (first, second)
+    ]
 
 
 def _show(changes: Sequence[Change], ignored: int, style: str) -> None:

@@ -1,7 +1,7 @@
 """Find, merge and check the providers' profiles."""
 
+import contextlib
 import dataclasses
-import difflib
 import json
 import keyword
 import re
@@ -10,10 +10,12 @@ import types
 import typing
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import MISSING
 from pathlib import Path
 from typing import Any, Literal
 
 from ..diagnostics import Diagnostic, Failure, Place
+from ..load.spelling import suggest
 from ..resources import TEMPLATES
 from ..settings import Settings
 from .profile import Profile
@@ -40,6 +42,13 @@ def load_profiles(settings: Settings) -> list[Profile]:
     built_in = _profile_files(TEMPLATES)
     own = _profile_files(settings.templates) if settings.templates else {}
     known = sorted({*built_in, *own})
+    if not {*settings.providers, *settings.strict} <= set(known):
+        meant = _other_names(own, built_in) | {name: name for name in known}
+        settings = dataclasses.replace(
+            settings,
+            providers=tuple(meant.get(name, name) for name in settings.providers),
+            strict=tuple(meant.get(name, name) for name in settings.strict),
+        )
     faults = [
         Diagnostic(
             Place(option),
@@ -80,6 +89,16 @@ def load_profiles(settings: Settings) -> list[Profile]:
     if faults:
         raise Failure(faults)
     return profiles
+
+
+def _other_names(own: dict[str, Path], built_in: dict[str, Path]) -> dict[str, str]:
+    """The provider of each alias and preset."""
+    names: dict[str, str] = {}
+    for name in sorted({*built_in, *own}):
+        with contextlib.suppress(Failure):  # reported if it is chosen
+            profile = _read_profile(name, own, built_in)
+            names |= dict.fromkeys((*profile.aliases, *profile.presets), name)
+    return names
 
 
 def _profile_files(folder: Path) -> dict[str, Path]:
@@ -143,7 +162,10 @@ def _faults_in(profile: Profile) -> Iterator[tuple[str, str]]:
         json.loads(profile.declaration)
     except ValueError as error:
         yield "/declaration", f"is not JSON: {error}"
-    for slot in ('"$name"', '"$schema"', *['"$strict'] * bool(profile.strict)):
+    slots = ['"$name"', '"$schema"']
+    if profile.strict:
+        slots.append('"$strict')
+    for slot in slots:
         if slot not in profile.declaration:
             yield "/declaration", f"has no place for {slot}"
     # The names and ids that we make up must be legal.
@@ -208,12 +230,7 @@ class _Reader:
     def instance(self, table: dict[str, Any], kind: Any, pointer: str) -> Any:
         fields = {field.name: field for field in dataclasses.fields(kind)}
         for key in sorted(table.keys() - fields.keys()):
-            near = difflib.get_close_matches(key, fields, 1)
-            remedy = (
-                f"Did you mean {near[0]}?"
-                if near
-                else f"The fields are {', '.join(fields)}."
-            )
+            remedy = suggest(key, fields, f"The fields are {', '.join(fields)}.")
             self.refuse(f"{pointer}/{key}", "is no field of a profile", remedy)
         values = {}
         for name, field in fields.items():
@@ -221,6 +238,6 @@ class _Reader:
                 values[name] = self.convert(
                     table[name], field.type, f"{pointer}/{name}"
                 )
-            elif field.default is field.default_factory is dataclasses.MISSING:
+            elif field.default is MISSING and field.default_factory is MISSING:
                 self.refuse(pointer, f"needs {name}")
         return None if self.faults else kind(**values)

@@ -155,3 +155,9 @@ def test_a_long_build_shows_progress_only_in_a_terminal(project):
     os.close(ours)
     assert process.returncode == 0
     assert b"Building" in shown and b"100%" in shown
+
+
+def test_aliases_and_presets_name_their_providers(project):
+    project.run("build", "--provider=openai", "--provider=groq", "--strict=openai")
+    built = {path.stem for path in (project / "generated/providers").iterdir()}
+    assert built == {"__init__", "openai_responses", "compatible"}

@@ -170,6 +170,19 @@ def test_a_revision_from_before_the_specs_or_an_excluded_tool(empty):
     ]
 
 
+@pytest.mark.parametrize("setting", ['specs = ["old"]', ""])
+def test_specs_that_have_moved_are_found_by_the_revisions_settings(empty, setting):
+    folder = "old" if setting else "specs"
+    empty.write("pyproject.toml", f"[tool.codegen]\n{setting}")
+    empty.write(f"{folder}/a.json", tool("a", closed(cents=WHOLE)))
+    empty.commit()
+    (empty / folder).rename(empty / "new")
+    empty.write("pyproject.toml", '[tool.codegen]\nspecs = ["new"]')
+    empty.write("new/a.json", tool("a", closed()))
+    assert "field-removed" in empty.rules("diff")
+    assert f"HEAD:{folder}" in empty.run("diff", "HEAD", "new", status=2)
+
+
 def test_wrong_usage_and_broken_specs(project):
     assert "not a git repository" in project.run("diff", status=2)
     project.write("specs/bad.json", "{")
