@@ -211,7 +211,7 @@ def _read(reply: JsonObject) -> Reading:
         usage(input, counts.get("output_tokens"), cached, written, thinking),
     )
     reading.reply_id = reply.get("id")
-    reading.detail = (reply.get("stop_details") or {}).get("explanation")
+    reading.refusal = (reply.get("stop_details") or {}).get("explanation")
     blocks = reply["content"] or []
     for block in blocks:
         kind = block["type"]
@@ -222,7 +222,9 @@ def _read(reply: JsonObject) -> Reading:
             caller = block.get("caller")
             is_direct = not caller or caller["type"] == "direct"
             wire = None if is_direct else {"caller": caller}
-            reading.add_call(block.get("id"), block["name"], block.get("input"), wire)
+            reading.add_call(
+                block.get("id"), block.get("name"), block.get("input"), wire
+            )
         elif kind in ("thinking", "redacted_thinking"):
             is_signed = block.get("signature") or block.get("data")
             wire = given(**block) if is_signed else None
@@ -277,7 +279,7 @@ class Stream(BaseStream):
             raise ValueError(f"block {index} starts twice")
         self.blocks[index], self.deltas[index] = block, {}
         if block["type"] == "tool_use":
-            self.start_call(index, block.get("id"), block["name"])
+            self.start_call(index, block.get("id"), block.get("name"))
             self.show_arguments(index, as_text(block.get("input") or None))
         elif block["type"] == "text":
             self.show_text(block.get("text") or "")

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from ..declarations.bedrock import DECLARATIONS
 from ..runtime.arguments import object_or_text
-from ..runtime.eventstream import EventStream
+from ..runtime.eventstream import AmazonFrames
 from ..runtime.facts import Endpoint, Facts
 from ..runtime.jsontext import encode, to_bytes
 from ..runtime.messages import Image
@@ -237,7 +237,7 @@ def _read(reply: JsonObject) -> Reading:
         if "text" in block:
             reading.add_text(block["text"])
         elif call and call.get("type") != "server_tool_use":
-            reading.add_call(call.get("toolUseId"), call["name"], call.get("input"))
+            reading.add_call(call.get("toolUseId"), call.get("name"), call.get("input"))
         elif "reasoningContent" in block:
             _read_reasoning(reading, block)
         elif "citationsContent" in block:
@@ -258,7 +258,7 @@ def _read_reasoning(reading: Reading, block: JsonObject) -> None:
 
 
 class Stream(BaseStream):
-    framing = EventStream
+    framing = AmazonFrames
 
     def start(self) -> None:
         self.reply: JsonObject = {}
@@ -275,7 +275,7 @@ class Stream(BaseStream):
             self.starts[index], self.deltas[index] = body["start"], {}
             call = body["start"].get("toolUse")
             if call and call.get("type") != "server_tool_use":
-                self.start_call(index, call.get("toolUseId"), call["name"])
+                self.start_call(index, call.get("toolUseId"), call.get("name"))
         elif kind == "contentBlockStop":
             self.end_call(body["contentBlockIndex"])
         elif kind == "messageStop":

@@ -237,7 +237,7 @@ def _read_part(reading: Reading, part: JsonObject) -> None:
     signature = given(thoughtSignature=part.get("thoughtSignature"))
     if call := part.get("functionCall"):
         wire = given(**signature, id=call.get("id") or None)
-        reading.add_call(call.get("id"), call["name"], call.get("args", {}), wire)
+        reading.add_call(call.get("id"), call.get("name"), call.get("args", {}), wire)
     elif part.get("thought"):
         reading.add_reasoning(part.get("text") or "", signature and given(**part))
     elif part.get("text") is not None:
@@ -280,7 +280,7 @@ class Stream(BaseStream):
 
     def take_part(self, part: JsonObject) -> None:
         if call := part.get("functionCall"):
-            self.show_whole_call(call.get("id"), call["name"], call.get("args"))
+            self.show_whole_call(call.get("id"), call.get("name"), call.get("args"))
         elif part.get("thought"):
             self.show_reasoning(part.get("text") or "")
         else:

@@ -167,7 +167,7 @@ def _read(reply: JsonObject) -> Reading:
     reading.capped_tokens = int(counts.get("completion_tokens") or 0)
     reading.reply_id = reply.get("id"), reply.get("created")
     if message.get("refusal"):
-        reading.outcome, reading.detail = "refused", message["refusal"]
+        reading.outcome, reading.refusal = "refused", message["refusal"]
     content = message.get("content") or ""
     for part in content if isinstance(content, list) else [{"text": content}]:
         if part.get("type") == "thinking":
@@ -176,7 +176,9 @@ def _read(reply: JsonObject) -> Reading:
             reading.add_text(part["text"])
     for call in message.get("tool_calls") or ():
         function = call["function"]
-        reading.add_call(call.get("id"), function["name"], function.get("arguments"))
+        reading.add_call(
+            call.get("id"), function.get("name"), function.get("arguments")
+        )
     return reading
 
 
@@ -226,7 +228,7 @@ class Stream(BaseStream):
 
     def take_done(self) -> None:
         # Some servers never send a finish reason.
-        if self.reply:
+        if self.texts or self.calls:
             self.complete()
 
     def take_delta(self, delta: JsonObject) -> None:
@@ -250,6 +252,13 @@ class Stream(BaseStream):
         function = fragment.get("function") or {}
         name, text = function.get("name"), as_text(function.get("arguments"))
         position = self.position(index, id)
+        if (
+            id
+            and name
+            and position is not None
+            and _is_copy(self.calls[position], text)
+        ):
+            return
         # A name that some servers repeat on every fragment starts no new call.
         may_be_first = name and (text.startswith("{") if text else not id)
         if position is None or (may_be_first and _is_whole(self.calls[position])):
@@ -295,6 +304,11 @@ def _is_whole(call: JsonObject) -> bool:
     if not pieces or not pieces[-1].rstrip().endswith("}"):
         return False
     return isinstance(object_or_text("".join(pieces)), dict)
+
+
+def _is_copy(call: JsonObject, arguments: str) -> bool:
+    """Whether a whole call is being delivered again, which must not run it twice."""
+    return call["arguments"] == [arguments] and _is_whole(call)
 
 
 def _assemble_call(name: str, arguments: list[str], **rest: Any) -> JsonObject:

@@ -158,7 +158,9 @@ def _read(reply: JsonObject) -> Reading:
     reading.add_text(message.get("content") or "")
     for call in message.get("tool_calls") or ():
         function = call["function"]
-        reading.add_call(call.get("id"), function["name"], function.get("arguments"))
+        reading.add_call(
+            call.get("id"), function.get("name"), function.get("arguments")
+        )
     return reading
 
 
@@ -182,7 +184,7 @@ class Stream(BaseStream):
         for call in message.get("tool_calls") or ():
             function = call["function"]
             self.show_whole_call(
-                call.get("id"), function["name"], function.get("arguments")
+                call.get("id"), function.get("name"), function.get("arguments")
             )
             self.calls.append(call)
         if event.get("done"):

@@ -206,10 +206,15 @@ def _read_items(reading: Reading, items: list[JsonObject]) -> None:
         elif item["type"] == "function_call":
             kept = ("id", "namespace") if keeps_ids else ("namespace",)
             wire = {key: item[key] for key in kept if key in item}
+            is_cut = item.get("status") in ("incomplete", "in_progress")
             reading.add_call(
-                item.get("call_id"), item["name"], item.get("arguments"), wire
+                item.get("call_id"),
+                item.get("name"),
+                item.get("arguments"),
+                wire,
+                is_cut,
             )
-            if item.get("status") == "incomplete" and reading.outcome == "done":
+            if is_cut and reading.outcome == "done":
                 reading.outcome = "truncated"
         elif keeps_ids:
             reading.add_opaque(item)
@@ -219,7 +224,7 @@ def _read_message(reading: Reading, item: JsonObject, keeps_id: bool) -> None:
     # An SDK's dump has nulls for what is absent, and those must not go back.
     parts = item["content"] = [given(**part) for part in item.get("content") or ()]
     if refusal := "".join(part.get("refusal") or "" for part in parts):
-        reading.outcome, reading.detail = "refused", refusal
+        reading.outcome, reading.refusal = "refused", refusal
     text = "".join(part["text"] for part in parts if part["type"] == "output_text")
     wire = item if keeps_id and "id" in item else given(phase=item.get("phase"))
     reading.add_text(text, wire)
@@ -265,7 +270,7 @@ class Stream(BaseStream):
         self.deltas[position] = []
         self.position_of[event.get("output_index", _id_of(item))] = position
         if item["type"] == "function_call":
-            self.start_call(position, item.get("call_id"), item["name"])
+            self.start_call(position, item.get("call_id"), item.get("name"))
         return position
 
     def collect(self, event: JsonObject) -> int:

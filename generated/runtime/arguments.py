@@ -9,7 +9,7 @@ from typing import Any
 from . import check
 from .declarations import restore
 from .errors import InvalidArguments, Problem
-from .jsontext import parse_number
+from .jsontext import Ambiguous, parse_number
 from .records import Tool
 
 MAX_LENGTH = 8 * 2**20
@@ -73,6 +73,8 @@ def _copy(value: Any, depth: int) -> Any:
         return value
     if not depth:
         raise MalformedArguments(check.TOO_DEEP)
+    if isinstance(value, Ambiguous):
+        raise MalformedArguments("must not give a key twice")
     if isinstance(value, list):
         return [_copy(item, depth - 1) for item in value]
     return {key: _copy(each, depth - 1) for key, each in value.items()}

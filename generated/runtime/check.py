@@ -9,7 +9,7 @@ from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from re import Pattern
 from typing import Any, NamedTuple
 
-from .errors import list_problems
+from .errors import Problem, list_problems
 from .jsontext import LongNumber, to_decimal
 from .problems import MISSING, JsonObject, JsonPath, Problems, Reader, shorten
 
@@ -206,7 +206,10 @@ def _report_no_fit(
         return
     failures = [problems.attempt(reader, value, at)[1] for reader in readers]
     reasons = " or ".join(f"({shorten(list_problems(f), 300)})" for f in failures)
-    problems.add(at, value, f"fit an alternative: {reasons}")
+    problems.add(at, value, "fit an alternative")
+    plain = problems.pop()  # reworded, as the reasons show the value already
+    message = f"must fit an alternative: {reasons}"
+    problems.append(Problem(plain.path, message, plain.repair))
     # A repair that every alternative asks for does not choose between them.
     first, *others = failures
     problems.extend(

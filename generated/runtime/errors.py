@@ -11,8 +11,17 @@ from .values import Value
 if TYPE_CHECKING:
     from .reply import Reply
 
-Repair: TypeAlias = Literal["omit", "decode", None]
+Repair: TypeAlias = Literal["omit", "decode"] | None
 _MAX_LISTED = 20
+# What reading data of the wrong shape can raise.
+SHAPE_ERRORS = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 class Problem(Value):
@@ -87,6 +96,8 @@ class ProviderError(Error):
 
 class ReplyError(Error):
     """A rejected call, a failed turn or a cut stream. `reply` keeps what arrived."""
+
+    retryable = False  # whether the turn failed for want of capacity
 
     def __init__(self, message: str, reply: Reply) -> None:
         super().__init__(message)

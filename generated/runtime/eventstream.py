@@ -13,7 +13,7 @@ _PRELUDE = struct.Struct(">III")  # total length, headers' length, their checksu
 _FIXED_SIZES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}  # by header type
 
 
-class EventStream:
+class AmazonFrames:
     def __init__(self) -> None:
         self._buffer = bytearray()
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .errors import RequestError
+from .errors import SHAPE_ERRORS, RequestError
 from .facts import Facts
-from .messages import AssistantMessage, Image, Message, State
+from .messages import AssistantMessage, Image, Message, ResultsMessage, State
 from .replay import Prefix, weave
 from .rounds import Rounds
 from .turns import FILLER_ANSWER, Assistant, Content, Notes, Results, System, Turn, User
@@ -34,6 +34,7 @@ class History:
         self._cannot_precede = facts.cannot_precede
         self._rounds = Rounds(facts, self.notes)
         self._held_back: list[tuple[str, Turn]] = []
+        self._taken_early: set[int] = set()  # positions of results
         self._prefix: Prefix | None = None
         self._is_prefix_changed = False
 
@@ -42,26 +43,21 @@ class History:
         try:
             for notes.position, message in enumerate(messages):
                 if message["role"] == "assistant":
+                    if rounds.waiting:
+                        self._take_late_results(messages)
                     self._assistant(message)
                 elif message["role"] == "user":
                     self._say("user", User(self._user_content(message["content"])))
                 elif message["role"] == "tool_results":
-                    for result in message["results"]:
-                        if finished := rounds.answer(result):
-                            self._finish_round(finished)
+                    if notes.position not in self._taken_early:
+                        self._results(message)
                 elif message["role"] == "system":
                     self._system(message["content"])
                 else:
                     raise ValueError(
                         "the roles are system, user, assistant, tool_results"
                     )
-        except (
-            AttributeError,
-            LookupError,
-            TypeError,
-            ValueError,
-            RecursionError,
-        ) as error:
+        except SHAPE_ERRORS as error:
             cause = f"it needs {error}" if isinstance(error, KeyError) else error
             raise RequestError(
                 f"message {notes.position} is not valid: {cause}"
@@ -143,9 +139,26 @@ class History:
         self.notes.add("sent a placeholder for empty text")
         return "(empty)"
 
+    def _results(self, message: ResultsMessage) -> None:
+        for result in message["results"]:
+            if finished := self._rounds.answer(result):
+                self._finish_round(finished)
+
+    def _take_late_results(self, messages: Sequence[Message]) -> None:
+        """The assistant may have spoken while its calls waited, as for an approval."""
+        for position in range(self.notes.position, len(messages)):
+            message = messages[position]
+            if message["role"] == "assistant" and message.get("tool_calls"):
+                break
+            if message["role"] == "tool_results":
+                self.notes.add("moved after the results of the calls before it")
+                self._taken_early.add(position)
+                self._results(message)
+                if not self._rounds.waiting:
+                    return
+        raise self._rounds.unanswered_error()
+
     def _assistant(self, message: AssistantMessage) -> None:
-        if self._rounds.waiting:
-            raise self._rounds.unanswered_error()
         given = message.get("tool_calls") or ()
         text = message.get("content") or ""
         turn = Assistant("" if text.isspace() else text)
@@ -174,17 +187,17 @@ class History:
             reason = f"which is for {state['origin']}"
         elif state.get("model", self._model) != self._model:
             reason = f"which is for {state['model']}"
-        elif "prefix" in state and (
-            state["prefix"] != self.digest()
-            if state["prefix"]
-            else self._is_prefix_changed
-        ):
+        elif "prefix" in state and not self._has_prefix(state["prefix"]):
             self._is_prefix_changed = True
             reason = "since the prompt before it has changed"
         else:
             return state
         self.notes.add(f"left out reasoning state, {reason}")
         return None
+
+    def _has_prefix(self, digest: str | None) -> bool:
+        """A reply that was read without its request has no digest to go by."""
+        return digest == self.digest() if digest else not self._is_prefix_changed
 
     def _finish_round(self, results: Results) -> None:
         self._add("results", results)

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Callable, Hashable, Mapping
 from decimal import Decimal
 from typing import Any
@@ -134,13 +135,33 @@ def to_bytes(text: str) -> bytes:
 _decoder = json.JSONDecoder(parse_float=parse_number)
 
 
-def decode(text: str) -> Any:
+def decode(text: str, decoder: json.JSONDecoder = _decoder) -> Any:
     """Raises ValueError for anything that is not JSON."""
     try:
         # JSONDecoder.decode finds the whitespace with two patterns, which is slower.
-        value, end = _decoder.raw_decode(text, len(text) - len(text.lstrip(_SPACE)))
+        value, end = decoder.raw_decode(text, len(text) - len(text.lstrip(_SPACE)))
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if end < len(text) and text[end:].strip(_SPACE):
         raise json.JSONDecodeError("Extra data", text, end)
     return value
+
+
+class Ambiguous(dict[str, Any]):
+    """An object that gave some key twice."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    return members if len(members) == len(pairs) else Ambiguous(members)
+
+
+_marking_decoder = json.JSONDecoder(parse_float=parse_number, object_pairs_hook=_object)
+_OBJECT_ARGUMENTS = re.compile(r'"(?:input|args|arguments)"\s*:\s*\{')
+
+
+def decode_reply(text: str) -> Any:
+    """Looks for repeated keys only where a call may have them, since that is slow."""
+    return decode(
+        text, _marking_decoder if _OBJECT_ARGUMENTS.search(text) else _decoder
+    )

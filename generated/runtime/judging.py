@@ -23,7 +23,8 @@ def judge(reading: Reading, raw: Mapping[str, Any], context: Context) -> Reply:
     # Some servers call a turn complete that the cap has ended.
     if outcome == "done" and cap and (reading.capped_tokens or 0) >= cap:
         outcome = "truncated"
-    notes = [f"the provider said: {reading.detail}"] if reading.detail else []
+    said = reading.detail or reading.refusal
+    notes = [f"the provider said: {said}"] if said else []
     calls: list[ToolCall | RejectedCall] = []
     if outcome not in ("refused", "failed"):
         calls = _calls(reading, context, outcome == "truncated", notes)
@@ -31,7 +32,7 @@ def judge(reading: Reading, raw: Mapping[str, Any], context: Context) -> Reply:
         notes.append(f"left out the calls of a {outcome} turn")
     text = reading.text
     if outcome == "refused" and not text:
-        text = str(reading.detail or "")
+        text = str(reading.refusal or "")
     message: AssistantMessage = {"role": "assistant", "content": text}
     if calls:
         message["tool_calls"] = calls
@@ -80,22 +81,26 @@ def _state(reading: Reading, context: Context, outcome: Outcome) -> State | None
 
 
 def _calls(
-    reading: Reading, context: Context, is_cut: bool, notes: list[str]
+    reading: Reading, context: Context, is_turn_cut: bool, notes: list[str]
 ) -> list[ToolCall | RejectedCall]:
     calls: list[ToolCall | RejectedCall] = []
-    ids = set()
-    for number, (part, wire_name, sent) in enumerate(reading.calls, start=1):
+    seen: set[str] = set()
+    for number, (part, wire_name, sent, is_cut) in enumerate(reading.calls, start=1):
         id = part["call"]
-        if not id or id in ids:
-            source = f"{reading.reply_id} {number} {wire_name} {as_text(sent)}"
-            id = part["call"] = f"call_{fingerprint(source, 24)}"
-        ids.add(id)
+        if not id or id in seen:
+            turn = len(context.history.turns) if context.history else 0
+            source = f"{reading.reply_id} {turn} {number} {wire_name} {as_text(sent)}"
+            part["call"] = f"call_{fingerprint(source, 24)}"
+            if id:
+                notes.append(f"two calls had the id {id}; the later is {part['call']}")
+            id = part["call"]
+        seen.add(id)
         name = context.facts.canonical_names.get(wire_name, wire_name)
         ends_turn = reading.ends_in_call and number == len(reading.calls)
-        if is_cut and (ends_turn or is_empty(sent)):
+        if is_cut or (is_turn_cut and (ends_turn or is_empty(sent))):
             calls.append(RejectedCall(id, name, as_text(sent), "truncated", [_CUT_OFF]))
         else:
-            calls.append(_call(id, name, sent, context, is_cut, notes))
+            calls.append(_call(id, name, sent, context, is_turn_cut, notes))
     return calls
 
 

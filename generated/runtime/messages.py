@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import binascii
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypeAlias, TypedDict
 
@@ -119,17 +120,22 @@ def _unanswered(
     messages: Sequence[Message],
 ) -> dict[int, list[ToolCall | RejectedCall]]:
     """The calls with no result, by the position of their message."""
-    found: dict[int, list[ToolCall | RejectedCall]] = {}
-    waiting: list[ToolCall | RejectedCall] = []
+    answered: dict[int, Counter[str]] = {}
+    ids: Counter[str] = Counter()
+    calls = {}
     for position, message in enumerate(messages):
-        if message["role"] == "assistant":
-            waiting = found[position] = list(message.get("tool_calls") or ())
+        if message["role"] == "assistant" and (made := message.get("tool_calls")):
+            calls[position] = made
+            ids = answered[position] = Counter()
         elif message["role"] == "tool_results":
-            for result in message["results"]:
-                ids = [call.id for call in waiting]
-                if result["id"] in ids:
-                    del waiting[ids.index(result["id"])]
-    return {position: calls for position, calls in found.items() if calls}
+            ids.update(result["id"] for result in message["results"])
+    found: dict[int, list[ToolCall | RejectedCall]] = {}
+    for position, made in calls.items():
+        for call in made:
+            answered[position][call.id] -= 1
+            if answered[position][call.id] < 0:
+                found.setdefault(position, []).append(call)
+    return found
 
 
 def unanswered_calls(messages: Sequence[Message]) -> list[ToolCall | RejectedCall]:

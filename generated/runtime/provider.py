@@ -6,10 +6,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias, Unpack
 
-from .errors import ProviderError, RequestError
+from .errors import SHAPE_ERRORS, ProviderError, RequestError
 from .facts import Endpoint, Facts
 from .failures import is_error, provider_error
-from .jsontext import decode, encode, to_bytes
+from .jsontext import decode, decode_reply, encode, to_bytes
 from .judging import accept, judge
 from .messages import Message
 from .options import Options, Tools, merge
@@ -18,7 +18,7 @@ from .prompt import Prompt
 from .reading import Context, Reading
 from .replay import origin_of
 from .reply import Reply
-from .stream import SHAPE_ERRORS, BaseStream, unwrap
+from .stream import BaseStream, unwrap
 
 Payload: TypeAlias = bytes | str | Mapping[str, Any]
 
@@ -157,7 +157,9 @@ class Provider:
         raw: Any = payload
         if isinstance(payload, (bytes, bytearray, str)):
             try:
-                raw = decode(payload if isinstance(payload, str) else payload.decode())
+                raw = decode_reply(
+                    payload if isinstance(payload, str) else payload.decode()
+                )
             except ValueError:
                 text = (
                     payload
@@ -199,7 +201,14 @@ class Provider:
 
 def _unreadable(cause: str, error: ProviderError) -> ProviderError:
     message = f"the reply cannot be read ({cause}): {error.message[:300]}"
-    return ProviderError(message, status=error.status, body=error.body)
+    # Proxies answer like this when what is behind them is down.
+    is_mute = not isinstance(error.body, dict) or not error.body.keys() & {
+        "message",
+        "detail",
+    }
+    return ProviderError(
+        message, status=error.status, retryable=is_mute, body=error.body
+    )
 
 
 def _with_extra(body: JsonObject, extra: Mapping[str, Any]) -> JsonObject:

@@ -34,11 +34,12 @@ class Reading:
         self.usage = usage
         self.capped_tokens = usage["output_tokens"]  # those that count against the cap
         self.detail: str | None = None  # why the turn was refused, or failed
+        self.refusal: str | None = None  # the same in words, to stand in for text
         self.reply_id: Any = None  # makes the ids that we make up distinct
         self.is_bound = False  # whether the state is valid only after the same prompt
         self.text = ""
         self.reasoning = ""
-        self.calls: list[tuple[JsonObject, str, Any]] = []
+        self.calls: list[tuple[JsonObject, str, Any, bool]] = []
         self.parts: list[JsonObject] = []
         self.has_state = False
         self.has_server_work = False
@@ -50,13 +51,17 @@ class Reading:
         self._add({"text": text}, wire)
 
     def add_call(
-        self, id: str | None, name: str, arguments: Any, wire: JsonObject | None = None
+        self,
+        id: str | int | None,
+        name: str | None,
+        arguments: Any,
+        wire: JsonObject | None = None,
+        is_cut: bool = False,
     ) -> None:
         """`arguments` is JSON text, or the value that the provider decoded."""
-        if not isinstance(name, str) or not (id is None or isinstance(id, str)):
-            raise TypeError("a call's name and id must be text")
-        part = {"call": id}
-        self.calls.append((part, name, arguments))
+        # A call with no proper name is rejected later, so that its siblings are kept.
+        part = {"call": str(id) if id else None}
+        self.calls.append((part, str(name or ""), arguments, is_cut))
         self.ends_in_call = True
         self._add(part, wire)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from .errors import Error, Problem, RequestError
+from .errors import SHAPE_ERRORS, Error, Problem
 from .jsontext import decode, encode_exactly, simplify, to_bytes
 from .messages import Image, Message, RejectedCall, ToolCall
 
@@ -26,7 +26,7 @@ def dump_messages(messages: Sequence[Message]) -> str:
     try:
         saved = [_dump_message(message) for message in messages]
         text = encode_exactly({"format": FORMAT, "messages": saved})
-    except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
+    except SHAPE_ERRORS as error:
         raise TranscriptError(f"the transcript cannot be saved: {error}") from None
     return to_bytes(text).decode()
 
@@ -49,15 +49,7 @@ def load_messages(text: str | bytes) -> list[Message]:
         raise TranscriptError(
             f"cannot load {where}: {error} is missing or unknown"
         ) from None
-    except (
-        ArithmeticError,
-        AttributeError,
-        IndexError,
-        RequestError,
-        TypeError,
-        ValueError,
-        RecursionError,
-    ) as error:
+    except (*SHAPE_ERRORS, Error) as error:
         raise TranscriptError(f"cannot load {where}: {error}") from None
     return messages
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from .errors import ProviderError, ReplyError
+from .errors import SHAPE_ERRORS, ProviderError, ReplyError
 from .events import (
     ArgumentsDelta,
     CallEnded,
@@ -17,7 +17,7 @@ from .events import (
 )
 from .failures import is_error, provider_error
 from .framing import BrokenFrame, Framing, ServerSentEvents
-from .jsontext import decode
+from .jsontext import decode_reply
 from .judging import accept, judge
 from .problems import JsonObject
 from .reading import Context, Reading, as_text
@@ -27,15 +27,7 @@ if TYPE_CHECKING:
     from .provider import Provider
 
 MAX_STREAM_BYTES = 256 * 2**20
-# What reading data of the wrong shape can raise.
-SHAPE_ERRORS = (
-    ArithmeticError,
-    AttributeError,
-    LookupError,
-    RecursionError,
-    TypeError,
-    ValueError,
-)
+_UNFINISHED = (None, "", "queued", "in_progress")
 
 
 def unwrap(body: Any) -> Any:
@@ -47,7 +39,7 @@ def unwrap(body: Any) -> Any:
 def _whole_json(data: bytes) -> Any:
     """None for data that was cut."""
     try:
-        return decode(data.decode())
+        return decode_reply(data.decode())
     except ValueError:
         return None
 
@@ -105,7 +97,13 @@ class BaseStream:
                 self._fail(error)
             raw, reading = {}, Reading(None, "truncated", usage())
         is_cut = self.error or not self.is_complete
-        if is_cut and reading.outcome != "refused":
+        # A stop word that condemns the turn stands, even if the stream is then cut.
+        is_condemned = reading.outcome == "refused" or (
+            reading.outcome == "failed"
+            and not self.error
+            and reading.stop not in _UNFINISHED
+        )
+        if is_cut and not is_condemned:
             reading.outcome = "truncated"
         reply = judge(reading, raw, self.context)
         if self.error:
@@ -120,7 +118,7 @@ class BaseStream:
         if "[DONE]" in text and text.strip() == "[DONE]":
             self.take_done()
         else:
-            self._take_event(decode(text))
+            self._take_event(decode_reply(text))
 
     def _take_event(self, event: Any) -> None:
         if "data" in event:
@@ -175,9 +173,9 @@ class BaseStream:
         if _require_text(text):
             self._events.append(ReasoningDelta(text))
 
-    def start_call(self, key: Hashable, id: str | None, name: str) -> None:
+    def start_call(self, key: Hashable, id: str | None, name: str | None) -> None:
         self.end_call(key)
-        name = self.context.facts.canonical_names.get(name, name)
+        name = self.context.facts.canonical_names.get(name or "", name or "")
         self._open_calls[key] = self._call_count
         self._events.append(CallStarted(self._call_count, id or "", name))
         self._call_count += 1
@@ -192,7 +190,7 @@ class BaseStream:
         if key in self._open_calls:
             self._events.append(CallEnded(self._open_calls.pop(key)))
 
-    def show_whole_call(self, id: str | None, name: str, arguments: Any) -> None:
+    def show_whole_call(self, id: str | None, name: str | None, arguments: Any) -> None:
         self.start_call(None, id, name)
         self.show_arguments(None, as_text(arguments))
         self.end_call(None)

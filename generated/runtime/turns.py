@@ -18,7 +18,7 @@ Content: TypeAlias = str | Sequence[str | Image]
 class Call:
     """Id, name and arguments are in the provider's spelling."""
 
-    __slots__ = ("id", "name", "arguments", "wire")
+    __slots__ = ("arguments", "id", "name", "wire")
 
     def __init__(self, id: str, name: str, arguments: JsonObject) -> None:
         self.id = id
@@ -28,7 +28,7 @@ class Call:
 
 
 class Result:
-    __slots__ = ("call", "value", "text", "images", "is_error")
+    __slots__ = ("call", "images", "is_error", "text", "value")
 
     def __init__(
         self, call: Call, value: Any, images: Sequence[Image], is_error: bool

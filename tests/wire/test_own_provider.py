@@ -134,7 +134,7 @@ def test_a_profile_alone_adds_a_provider_of_a_known_format(build, tmp_path):
     ("suffix", "old", "new", "said"),
     [
         ("toml", "title =", "title", "cannot be read as TOML"),
-        ("toml", "key_variables", "key_variable", "Did you mean key_variables?"),
+        ("toml", "key_variables", "key_variable", "Did you mean 'key_variables'?"),
         ("toml", "max_length = 64", 'max_length = "64"', "must be an integer"),
         ("toml", "max_length = 64", "max_length = 4", "must allow"),
         ("toml", "[outcomes]\ndone", "[outcomes]\npaused", "needs done"),

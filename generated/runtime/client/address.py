@@ -14,7 +14,7 @@ from ..facts import Endpoint
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t -~]*")
-_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.I)
+_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 _VERSION = re.compile(r"/v\d\w*(?=/)")
 _SHORTEST_SECRET = 6  # hiding a shorter one would garble ordinary words
 

@@ -4,12 +4,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from ..events import Event
 from ..messages import Message
-from ..options import Options, Tools
+from ..options import Options, Tools, merge
 from ..reply import Reply, Usage, total, usage
 from .pace import Pace
 
@@ -20,6 +20,16 @@ Progress: TypeAlias = AsyncGenerator[list[Event] | Reply, None]
 class SendOptions(Options, total=False):
     max_tokens_limit: int | None  # how far a retry may raise max_tokens
     key: str | None  # names the conversation, for a Router
+
+
+def layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Options over options. The two `extra`s are merged."""
+    options = {**under, **over}
+    if isinstance(under.get("extra"), Mapping) and isinstance(
+        over.get("extra"), Mapping
+    ):
+        options["extra"] = merge(under["extra"], over["extra"])
+    return options
 
 
 class Ledger:
@@ -54,4 +64,5 @@ class Ask(NamedTuple):
     tools: Tools | None
     options: dict[str, Any]
     is_streamed: bool
+    may_force: bool  # false once a run has made its forced call
     ledger: Ledger

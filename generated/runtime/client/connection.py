@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import AsyncGenerator
 from typing import Any
 
@@ -11,6 +12,7 @@ import httpx2
 
 from ..errors import ProviderError, ReplyError, RequestError
 from ..provider import Request
+from ..reply import Reply
 from ..stream import MAX_STREAM_BYTES
 from .address import Address
 from .ask import Ask, Progress
@@ -61,6 +63,7 @@ class Connection(SingleModel):
         )
         self._urls: dict[str, httpx2.URL] = {}
         self._pools: dict[Any, Pool] = {}  # by event loop; None is for blocking calls
+        self._process = os.getpid()
 
     def close(self) -> None:
         if pool := self._pools.pop(None, None):
@@ -74,6 +77,9 @@ class Connection(SingleModel):
             await pool.close()
 
     async def slot(self, ask: Ask) -> tuple[Pool, Any]:
+        if self._process != os.getpid():
+            # After a fork, a shared socket would deliver one process's reply to another.
+            self._pools, self._process = {}, os.getpid()
         loop = None
         if ask.pace.is_async:
             import asyncio
@@ -92,7 +98,7 @@ class Connection(SingleModel):
             loop, (AsyncPool if loop else Pool)(self._size, self._given)
         )
 
-    def release(self, ask: Ask, slot: tuple[Pool, Any]) -> None:
+    def release(self, slot: tuple[Pool, Any]) -> None:
         pool, client = slot
         pool.release(client)
 
@@ -114,22 +120,29 @@ class Connection(SingleModel):
                                 yield step
                     else:
                         body = await _whole(chunks)
-                        if status >= 300:
-                            body = self.address.redact(body.decode(errors="replace"))
-                        yield request.parse(body, status, response.headers)
+                        yield self._parse(request, body, response)
                 return
             finally:
                 await pool.end(response)
         except httpx2.RequestError as error:
             cause = f"{type(error).__name__}: {error}".removesuffix(": ")
             message = f"no answer from {self.address.host} ({cause})"
-            failure = ProviderError(
-                message, retryable=not isinstance(error, _NEVER_RETRIED)
-            )
+            is_final = pool.is_closed or isinstance(error, _NEVER_RETRIED)
+            failure = ProviderError(message, retryable=not is_final)
         except ProviderError as error:
             failure = error
         # Raised out here, with no link to an exception that holds the request's headers.
         raise self._for_caller(failure)
+
+    def _parse(self, request: Request, body: bytes, response: httpx2.Response) -> Reply:
+        try:
+            return request.parse(body, response.status_code, response.headers)
+        except ProviderError:
+            # Again with keys hidden, before a message is cut short in the middle of one.
+            text = body.decode(errors="replace")
+            if (safe := self.address.redact(text)) != text:
+                request.parse(safe, response.status_code, response.headers)
+            raise
 
     def _http_request(self, request: Request) -> httpx2.Request:
         url = self._urls.get(request.path)
@@ -174,6 +187,8 @@ class Connection(SingleModel):
             retry_after=error.retry_after,
         )
         safe.args, safe.reply = (f"{safe}{hint}",), error.reply
+        if safe.reply:
+            safe.reply.raw = redact(safe.reply.raw)
         return safe
 
 

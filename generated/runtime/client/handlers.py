@@ -36,13 +36,8 @@ class Handler(Generic[Context_contra]):
         self.tool = tool
         self.function = function
         self._needs_approval = needs_approval
-        parameters = inspect.signature(function).parameters.values()
-        self._count = sum(
-            p.default is p.empty
-            and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
-            for p in parameters
-        )
-        if self._count > 3:
+        self._needed, self._count = _counts(function)
+        if self._needed > 3:
             raise RequestError(
                 "a handler takes (args), (args, call) or (args, call, context)"
             )
@@ -52,7 +47,25 @@ class Handler(Generic[Context_contra]):
         return rule(call.args) if callable(rule) else rule
 
     def arguments(self, call: ToolCall, context: Context_contra) -> tuple[object, ...]:
-        return (call.args, call, context)[: self._count or 1]
+        # A context that was not given leaves a parameter's default in place.
+        count = self._count if context is not None else self._needed
+        return (call.args, call, context)[:count]
+
+
+def _counts(function: Callable[..., object]) -> tuple[int, int]:
+    """How many of args, call and context a function needs, and how many it takes."""
+    positional = [
+        each
+        for each in inspect.signature(function).parameters.values()
+        if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
+    ]
+    needed = max(1, sum(each.default is each.empty for each in positional))
+    # A second parameter with a default may be the function's own business.
+    if any(
+        p.name == "call" or "ToolCall" in str(p.annotation) for p in positional[1:2]
+    ):
+        needed = max(needed, 2)
+    return needed, min(len(positional), 3) if needed > 1 else 1
 
 
 @overload

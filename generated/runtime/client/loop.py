@@ -4,12 +4,13 @@
 from __future__ import annotations
 
 import bisect
+import copy
 import functools
 import threading
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
-from ..errors import Error, InvalidArguments, ReplyError, RequestError
+from ..errors import SHAPE_ERRORS, Error, InvalidArguments, ReplyError, RequestError
 from ..jsontext import encode
 from ..messages import (
     Image,
@@ -20,14 +21,15 @@ from ..messages import (
     unanswered_calls,
 )
 from ..options import Tools
-from ..reply import Reply
+from ..reply import Reply, Usage, usage
 from .ask import Ledger, SendOptions
 from .handlers import Handler, ToolError
-from .pace import Pace
+from .pace import Outcome, Pace
 
 AnyCall: TypeAlias = ToolCall | RejectedCall
-Send: TypeAlias = Callable[[Tools, dict[str, Any]], Awaitable[Reply]]
+Send: TypeAlias = Callable[[Tools, dict[str, Any], bool], Awaitable[Reply]]
 _DEFAULT_MAX_STEPS = 20
+_running: dict[int, Run] = {}  # by the id() of the transcript
 
 
 class RunOptions(SendOptions, total=False):
@@ -40,7 +42,13 @@ class RunOptions(SendOptions, total=False):
     checkpoint: Callable[[list[Message]], object]
 
 
-class ApprovalNeeded(Error):
+class RunStopped(Error):
+    """The run can go on from its transcript. `usage` is what it has taken so far."""
+
+    usage: Usage
+
+
+class ApprovalNeeded(RunStopped):
     """`calls` wait unanswered. Run again with each in `approve` or `deny`."""
 
     def __init__(self, calls: list[ToolCall]) -> None:
@@ -49,8 +57,8 @@ class ApprovalNeeded(Error):
         self.calls = calls
 
 
-class StepLimitReached(Error):
-    """The model has not finished. The transcript is whole, so a run can go on."""
+class StepLimitReached(RunStopped):
+    """The model has not finished."""
 
 
 class Run:
@@ -65,56 +73,78 @@ class Run:
         self.pace = pace
         self.messages = messages
         self.context = context
+        if not all(isinstance(handler, Handler) for handler in handlers):
+            raise RequestError("handlers must be a list of handle(tool, function)")
         self.handlers = {handler.tool.tool_name: handler for handler in handlers}
         if len(self.handlers) < len(handlers):
             raise RequestError("a tool has two handlers")
         if not isinstance(messages, list):
             raise RequestError("messages must be a list, since a run appends to it")
-        self.max_steps = options.pop("max_steps", _DEFAULT_MAX_STEPS)
-        self.is_concurrent = options.pop("concurrent", False)
-        self.approved = _each(options.pop("approve", ()))
-        self.denied = _each(options.pop("deny", ()))
-        self.checkpoint = options.pop("checkpoint", None)
-        self.options = options
+        self.options = {
+            name: each for name, each in options.items() if each is not None
+        }
+        self.max_steps = self.options.pop("max_steps", _DEFAULT_MAX_STEPS)
+        self.is_concurrent = self.options.pop("concurrent", False)
+        self.approved = _each(self.options.pop("approve", ()))
+        self.denied = _each(self.options.pop("deny", ()))
+        self.checkpoint = self.options.pop("checkpoint", None)
+        self.ledger = Ledger()
 
     async def until_done(self, send: Send) -> Reply:
-        ledger = Ledger()
+        if _running.setdefault(id(self.messages), self) is not self:
+            raise RequestError("another run is under way on this transcript")
+        try:
+            await self.answer(self.last_unanswered(), is_resumed=True)
+            return await self.take_steps(send)
+        except RunStopped as stop:
+            stop.usage = self.ledger.usage or usage()
+            raise
+        finally:
+            del _running[id(self.messages)]
+
+    async def take_steps(self, send: Send) -> Reply:
         tools = [handler.tool for handler in self.handlers.values()]
-        if await self.resume():
-            self.stop_forcing()
+        paused_text = ""
         for _ in range(self.max_steps):
             try:
-                reply = await send(tools, self.options)
+                reply = await send(tools, self.options, self.may_force())
             except ReplyError as error:
                 if not error.reply.rejected:
                     raise
                 reply = error.reply
-            ledger.count(reply.usage)
-            ledger.attempts += reply.attempts
+            self.ledger.count(reply.usage)
+            self.ledger.attempts += reply.attempts
             self.messages.append(reply.message)
             await self.save()
             if not reply.wants_tool and reply.outcome != "paused":
-                return ledger.settle(reply)
-            ledger.notes += reply.notes
+                reply.text = paused_text + reply.text
+                return self.ledger.settle(reply)
+            paused_text = "" if reply.wants_tool else paused_text + reply.text
+            self.ledger.notes += reply.notes
             await self.answer(reply.message.get("tool_calls", ()), is_resumed=False)
-            self.stop_forcing()
         raise StepLimitReached(
             f"the model has not finished after {self.max_steps} steps"
         )
 
-    def stop_forcing(self) -> None:
-        """A choice that stayed forced would never let the model answer."""
-        if self.options.get("tool_choice") != "none":
-            self.options["tool_choice"] = None
+    def may_force(self) -> bool:
+        """Only until a call has answered the user, or it would be made again and again."""
+        roles = (m.get("role") for m in reversed(self.messages) if isinstance(m, dict))
+        return (
+            next((r for r in roles if r in ("user", "tool_results")), None)
+            != "tool_results"
+        )
 
-    async def resume(self) -> bool:
-        """Deal with the last turn's unanswered calls, and say whether it had any."""
-        roles = [isinstance(m, dict) and m.get("role") for m in self.messages]
-        if "assistant" not in roles:
-            return False
-        calls = unanswered_calls(self.messages[-1 - roles[::-1].index("assistant") :])
-        await self.answer(calls, is_resumed=True)
-        return bool(calls)
+    def last_unanswered(self) -> list[AnyCall]:
+        """Of the last turn with calls. For an earlier one, sending raises."""
+        try:
+            turns = [
+                n
+                for n, message in enumerate(self.messages)
+                if message.get("tool_calls")
+            ]
+            return unanswered_calls(self.messages[turns[-1] :]) if turns else []
+        except SHAPE_ERRORS:
+            return []  # sending says what is wrong with the transcript
 
     async def answer(self, calls: Sequence[AnyCall], is_resumed: bool) -> None:
         answered = _Answers(self.messages, calls)
@@ -160,27 +190,31 @@ class Run:
         return None
 
     async def run_call(self, call: ToolCall, answered: _Answers) -> None:
+        def record(outcome: Outcome) -> None:
+            try:
+                content = outcome()
+            except ToolError as error:
+                answered.add(_error(call, str(error)))
+                return
+            try:
+                answered.add({"id": call.id, "content": _snapshot(content)})
+            except (TypeError, ValueError, RecursionError) as error:
+                # It has run, so it must not be left looking as if it had not.
+                answered.add(
+                    {"id": call.id, "content": "It ran, but its result is lost."}
+                )
+                raise TypeError(
+                    f"the result of {call.name} is not JSON: {error}"
+                ) from None
+
         handler = self.handlers[call.name]
-        try:
-            content = await self.pace.call(
-                handler.function, *handler.arguments(call, self.context)
-            )
-        except ToolError as error:
-            answered.add(_error(call, str(error)))
-            return
-        try:
-            _check_content(content)
-        except (TypeError, ValueError, RecursionError) as error:
-            # It has run, so it must not be left looking as if it had not.
-            answered.add(
-                {"id": call.id, "content": "The call ran, but its result is lost."}
-            )
-            raise TypeError(f"the result of {call.name} is not JSON: {error}") from None
-        answered.add({"id": call.id, "content": content})
+        await self.pace.call(
+            handler.function, handler.arguments(call, self.context), record
+        )
 
     async def save(self) -> None:
         if self.checkpoint:
-            await self.pace.call(self.checkpoint, self.messages)
+            await self.pace.call(self.checkpoint, [self.messages], lambda done: done())
 
 
 class _Answers:
@@ -201,10 +235,12 @@ class _Answers:
                 self._messages.append({"role": "tool_results", "results": self.results})
 
 
-def _check_content(content: object) -> None:
-    parts = content if isinstance(content, list | tuple) else [content]
-    if not all(isinstance(part, str | Image) for part in parts):
+def _snapshot(content: object) -> object:
+    """A copy that the handler cannot change later. Raises if it cannot be sent."""
+    parts = content if isinstance(content, (list, tuple)) else [content]
+    if not all(isinstance(part, (str, Image)) for part in parts):
         encode(content)
+    return copy.deepcopy(content)
 
 
 def _error(call: ToolCall, text: str) -> ToolResult:

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar, Unpack, overload
 
 from ..errors import ProviderError, ReplyError
@@ -148,15 +148,22 @@ class Model:
         tools: Tools | None,
         options: Mapping[str, Any],
         is_streamed: bool,
+        may_force: bool = True,
     ) -> Progress:
         ledger = Ledger()
+        given = {name: value for name, value in options.items() if value is not None}
+        if isinstance(tools, Iterator):  # each attempt reads them
+            tools = list(tools)
         progress = self.turn(
-            Ask(pace, messages, tools, dict(options), is_streamed, ledger)
+            Ask(pace, messages, tools, given, is_streamed, may_force, ledger)
         )
         try:
             async for step in progress:
-                ledger.has_shown_output = True
-                yield ledger.settle(step) if isinstance(step, Reply) else step
+                if isinstance(step, Reply):
+                    ledger.settle(step)
+                else:
+                    ledger.has_shown_output = True
+                yield step
         except (ProviderError, ReplyError) as error:
             if error.reply:
                 ledger.settle(error.reply)
@@ -172,10 +179,10 @@ class Model:
         messages: Sequence[Message],
         tools: Tools | None,
         options: Mapping[str, Any],
+        may_force: bool = True,
     ) -> Reply:
-        (reply,) = [
-            step async for step in self._settled(pace, messages, tools, options, False)
-        ]
+        steps = self._settled(pace, messages, tools, options, False, may_force)
+        (reply,) = [step async for step in steps]
         assert isinstance(reply, Reply)
         return reply
 
@@ -187,8 +194,10 @@ class Model:
         context: object,
         options: Mapping[str, Any],
     ) -> Reply:
-        def send(tools: Tools, options: dict[str, Any]) -> Awaitable[Reply]:
-            return self._send(pace, messages, tools, options)
+        def send(
+            tools: Tools, options: dict[str, Any], may_force: bool
+        ) -> Awaitable[Reply]:
+            return self._send(pace, messages, tools, options, may_force)
 
         # One run is one conversation, so a router keeps it on one model.
         keyed = {**options, "key": options.get("key") or os.urandom(8).hex()}

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 Work = Callable[[], Awaitable[None]]
+Outcome = Callable[[], Any]  # returns what a function did, or raises what it raised
 _MAX_THREADS = 32
 
 
@@ -29,15 +31,24 @@ class Pace:
     is_async = False
 
     async def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
+        time.sleep(seconds)  # noqa: ASYNC251
 
-    async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Call a function of the user's."""
-        result = function(*arguments)
-        if inspect.iscoroutine(result):
-            result.close()
-            raise TypeError(f"{function!r} is async, so it needs arun()")
-        return result
+    async def call(
+        self,
+        function: Callable[..., Any],
+        arguments: Sequence[Any],
+        record: Callable[[Outcome], object],
+    ) -> None:
+        """Call a function of the user's. If it ends, `record` is told how."""
+
+        def outcome() -> Any:
+            result = function(*arguments)
+            if inspect.iscoroutine(result):
+                result.close()
+                raise TypeError(f"{function!r} is async, so it needs arun()")
+            return result
+
+        record(outcome)
 
     async def together(self, works: Sequence[Work]) -> None:
         """Run all to their end, and then raise the first exception, if any."""
@@ -63,13 +74,29 @@ class AsyncPace(Pace):
 
         await asyncio.sleep(seconds)
 
-    async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    async def call(
+        self,
+        function: Callable[..., Any],
+        arguments: Sequence[Any],
+        record: Callable[[Outcome], object],
+    ) -> None:
         import asyncio
 
         if inspect.iscoroutinefunction(function):
-            return await function(*arguments)
-        result = await asyncio.to_thread(function, *arguments)
-        return await result if inspect.isawaitable(result) else result
+            record(await _awaited(function(*arguments)))
+            return
+        thread = asyncio.ensure_future(asyncio.to_thread(_called, function, arguments))
+        try:
+            outcome = await asyncio.shield(thread)
+        except asyncio.CancelledError:
+            # A thread cannot be stopped, and what it does must not go unrecorded.
+            with contextlib.suppress(Exception):
+                record(await thread)
+            raise
+        with contextlib.suppress(Exception):
+            if inspect.isawaitable(outcome()):
+                outcome = await _awaited(outcome())
+        record(outcome)
 
     async def together(self, works: Sequence[Work]) -> None:
         import asyncio
@@ -78,6 +105,30 @@ class AsyncPace(Pace):
         for outcome in await asyncio.gather(*started, return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise outcome
+
+
+def _raising(error: Exception) -> Outcome:
+    def outcome() -> Any:
+        raise error
+
+    return outcome
+
+
+def _called(function: Callable[..., Any], arguments: Sequence[Any]) -> Outcome:
+    """No exception leaves the thread: asyncio would hang on a StopIteration."""
+    try:
+        result = function(*arguments)
+    except Exception as error:  # noqa: BLE001
+        return _raising(error)
+    return lambda: result
+
+
+async def _awaited(awaitable: Awaitable[Any]) -> Outcome:
+    try:
+        result = await awaitable
+    except Exception as error:  # noqa: BLE001
+        return _raising(error)
+    return lambda: result
 
 
 BLOCKING, ASYNC = Pace(), AsyncPace()

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import httpx2
 
+from ..errors import RequestError
+
 if TYPE_CHECKING:
     import ssl
 
@@ -47,6 +49,7 @@ class Pool:
     ) -> None:
         self._size = size
         self._given = given
+        self.is_closed = False
         self._own: list[Any] = []
         self._free: list[Any] = []
         self._room: Any = self._semaphore()
@@ -64,6 +67,9 @@ class Pool:
 
     async def acquire(self) -> Any:
         await self._wait()
+        if self.is_closed:
+            self._room.release()
+            raise RequestError("the model was closed while this request waited")
         if self._given:
             return self._given
         with contextlib.suppress(IndexError):
@@ -101,6 +107,7 @@ class Pool:
         response.close()
 
     async def close(self) -> None:
+        self.is_closed = True
         for client in self._own:
             client.close()
 
@@ -135,5 +142,6 @@ class AsyncPool(Pool):
         await response.aclose()
 
     async def close(self) -> None:
+        self.is_closed = True
         for client in self._own:
             await client.aclose()

@@ -20,7 +20,9 @@ MAX_DELAY = 8.0
 MAX_HINTED_DELAY = 120.0  # a provider that asks for more is not tried again
 DEFAULT_MAX_TOKENS_LIMIT = 32_000
 _LEAST_RAISE = 1024
-_ABOUT_STATE = re.compile(r"signature|thinking|thought|reasoning|encrypted|\brs_", re.I)
+_ABOUT_STATE = re.compile(
+    r"signature|thinking|thought|reasoning|encrypted|\brs_", re.IGNORECASE
+)
 _jitter = random.SystemRandom()  # neither reads nor moves the program's own seed
 
 
@@ -63,6 +65,9 @@ class Plan:
                 return (
                     self._make_room(reply, request) if is_cut else self._correct(reply)
                 )
+            if reply.stop in self._provider.facts.retry_codes:
+                error.retryable = True
+                return self._wait(None)
             is_bad_call = reply.stop in bad_call_codes
         elif error.retryable:
             return self._wait(error.retry_after)

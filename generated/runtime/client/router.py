@@ -10,17 +10,18 @@ import os
 from collections.abc import Sequence
 from typing import Unpack
 
-from ..errors import ProviderError, RequestError
+from ..errors import Error, ProviderError, ReplyError, RequestError
 from ..jsontext import to_bytes
 from ..problems import shorten
-from .ask import Ask, Progress, SendOptions
+from .ask import Ask, Progress, SendOptions, layered
 from .model import Model
 
 
 class Route:
     """A model, its share of conversations, and options that win over a call's own.
 
-    With a weight of 0, it only serves as a fallback.
+    An option that is None takes the call's away. With a weight of 0,
+    it only serves as a fallback.
     """
 
     def __init__(
@@ -68,15 +69,15 @@ class Router(Model):
     async def turn(self, ask: Ask) -> Progress:
         key = ask.options.get("key")
         first = self.route_for(os.urandom(8).hex() if key is None else key)
-        outage: ProviderError | None = None
+        outage: Error | None = None
         for route in (first, *(route for route in self.routes if route is not first)):
-            own = ask._replace(options={**ask.options, **route.options})
+            own = ask._replace(options=layered(ask.options, route.options))
             try:
                 async with contextlib.aclosing(route.model.turn(own)) as steps:
                     async for step in steps:
                         yield step
                 return
-            except ProviderError as error:
+            except (ProviderError, ReplyError) as error:
                 if ask.ledger.has_shown_output or not _is_outage(error):
                     raise
                 outage = error
@@ -99,7 +100,9 @@ class Router(Model):
             await route.model.aclose()
 
 
-def _is_outage(error: ProviderError) -> bool:
+def _is_outage(error: ProviderError | ReplyError) -> bool:
     """As against a fault of the request or the key, which a fallback would hide."""
+    if isinstance(error, ReplyError):
+        return error.retryable
     status = error.status or 500
     return error.retryable or status >= 500 or status in (402, 429)

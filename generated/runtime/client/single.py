@@ -5,17 +5,18 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import inspect
 import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import ProviderError, ReplyError
+from ..errors import ProviderError, ReplyError, RequestError
 from ..problems import shorten
 from ..provider import Provider, Request
 from ..reply import Reply
-from .ask import Ask, Progress
+from .ask import Ask, Progress, layered
 from .model import Model
 from .retries import Plan
 
@@ -46,6 +47,8 @@ class SingleModel(Model):
         on_exchange: Callable[[Exchange], object] | None,
         defaults: Mapping[str, Any],
     ) -> None:
+        if inspect.iscoroutinefunction(on_exchange):
+            raise RequestError("on_exchange is not awaited, so it must not be async")
         self.name = name
         self._provider = provider
         self._model = model
@@ -58,7 +61,7 @@ class SingleModel(Model):
     async def slot(self, ask: Ask) -> Any:
         """Wait for room to send. What it returns goes to `exchange`, then `release`."""
 
-    def release(self, ask: Ask, slot: Any) -> None:
+    def release(self, slot: Any) -> None:
         pass
 
     def exchange(self, ask: Ask, plan: Plan, record: Exchange, slot: Any) -> Progress:
@@ -66,7 +69,9 @@ class SingleModel(Model):
         raise NotImplementedError
 
     async def turn(self, ask: Ask) -> Progress:
-        options = {**self._defaults, **ask.options}
+        options = layered(self._defaults, ask.options)
+        if not ask.may_force and options.get("tool_choice") != "none":
+            options.pop("tool_choice", None)
         plan = Plan(ask, options, self._provider, self._preset, self._max_retries)
         while True:
             # Requests are built only once there is room, so a long queue stays small.
@@ -89,7 +94,7 @@ class SingleModel(Model):
                     record.error, record.reply = error, error.reply
                 record.latency = time.perf_counter() - started
             finally:
-                self.release(ask, slot)
+                self.release(slot)
             self._account(ask, record)
             if record.error is None:
                 assert record.reply

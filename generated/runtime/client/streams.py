@@ -62,6 +62,10 @@ class EventStream(_Reader):
     def close(self) -> None:
         finish_now(self._progress.aclose())
 
+    def __del__(self) -> None:
+        # Or a running event loop would put off giving the connection back.
+        self.close()
+
     def __enter__(self) -> Self:
         return self
 

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from types import MappingProxyType
 from typing import Any, Literal
 
 from ..runtime import check
@@ -16,7 +17,9 @@ class CrmFindCustomer(Tool):
     """Ends a docstring with \"\"\" and names C:\\temp."""
 
     tool_name = "crm/find customer"
-    _json_names = {"class_": "class", "list_": "list", "page_size": "page[size]"}
+    _json_names = MappingProxyType(
+        {"class_": "class", "list_": "list", "page_size": "page[size]"}
+    )
 
     class_: str | None = None
     list_: list[str] | None = None

@@ -10,7 +10,7 @@ from ..runtime.records import Record, Tool, fresh_default
 
 class Rule(Record):
     tag: str | None = None
-    all: list[Rule] = fresh_default(lambda: [])
+    all: list[Rule] = fresh_default(list)
 
     @staticmethod
     def _check(fields: JsonObject, at: JsonPath, problems: Problems) -> None:
