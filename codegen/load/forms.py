@@ -180,9 +180,9 @@ def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
 
 def _foreign_key(entry: Entry, fields: dict[str, Any]) -> str | None:
     """What shows that something with a name, such as a package.json, is no tool."""
-    is_wrapped = any(step in _WRAPPERS for step in steps(entry.pointer))
-    has_schema = any(key in fields for key in _SCHEMA_KEYS)
-    if is_wrapped or has_schema or fields.get("type") == "function":
+    if not fields.keys().isdisjoint(_SCHEMA_KEYS) or fields.get("type") == "function":
+        return None
+    if any(step in _WRAPPERS for step in steps(entry.pointer)):
         return None
     foreign = (
         key

@@ -134,6 +134,8 @@ class Normaliser:
     def _sound_entries(self, value: dict[str, Any], pointer: str) -> dict[str, Any]:
         """Without those that reading the file has spoilt."""
         document = self.current.location.tree.document
+        if not document.faults and value.keys() <= keywords.RULES.keys():
+            return value
         for key, fault in keywords.broken_entries(value, keywords.RULES, document):
             self._report(fault, f"{pointer}/{escape(key)}")
             value = without(value, key)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..schema.effect import CHECKED_FORMATS, applies
+from ..schema.effect import CHECKED_FORMATS, KIND_LIMITED_BY, applies
 from ..schema.kinds import declared_kinds, kind_of
 from ..schema.objects import schema_for_key
 from .document import BadValue
@@ -20,7 +20,7 @@ def oddities_in(schema: dict[str, Any]) -> Iterator[tuple[str, BadValue]]:
             if meant := _FORMAT_BY_FOLD.get(fold(value)):
                 message = f"the format {value!r} is not checked"
                 yield keyword, BadValue("misspelt-format", message, f"Write {meant!r}.")
-        elif not applies(keyword, schema):
+        elif keyword in KIND_LIMITED_BY and not applies(keyword, schema):
             message = f"{keyword!r} checks nothing of type {brief(schema['type'])}"
             remedy = "Correct the keyword or the type."
             yield keyword, BadValue("inapplicable-keyword", message, remedy)
