@@ -72,7 +72,7 @@ def render(models: Sequence[Json]) -> str:
         lines += _details(model, names[0])
     lines.append(_LEGEND)
     if any(m["answered"] and not m["cost_per_1000_turns"]["of"] for m in models):
-        extra = "" if has_price_list() else ", or install toolcall-codegen[prices]"
+        extra = "" if has_price_list() else ", or install the prices extra"
         lines.append(f"For an unknown cost, add ,price=IN/OUT to its --model{extra}.")
     return "\n".join(lines)
 

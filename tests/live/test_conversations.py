@@ -116,3 +116,21 @@ def test_the_example_agent_runs_on_a_real_model():
     assert done.returncode == 0, done.stderr
     assert "lookup_order" in done.stdout
     assert "ship" in done.stdout.rpartition("agent:")[2]
+
+
+def test_a_plain_loop_with_every_tool_on_offer(shop):
+    messages, looked_up = [{"role": "user", "content": QUESTION}], []
+    with connect(shop, "OLLAMA", "ollama") as llm:
+        for _ in range(3):
+            reply = llm.send(messages, shop.tools.TOOLS)
+            messages.append(reply.message)
+            if not reply.wants_tool:
+                break
+            looked_up += [call.args for call in reply.tool_calls]
+            results = [
+                {"id": call.id, "content": {"state": "shipped"}}
+                for call in reply.tool_calls
+            ]
+            messages.append({"role": "tool_results", "results": results})
+    assert looked_up == [shop.tools.LookupOrder(**ARGUMENTS)]
+    assert "ship" in reply.text
