@@ -99,9 +99,9 @@ def _encoder(
     return encoder
 
 
-quote: Callable[[str], str] = json.encoder.encode_basestring
-_quick = _encoder(_simplify_unless_long, quote)
-_exact = _encoder(simplify, lambda s: s if isinstance(s, _Verbatim) else quote(s))
+_quote: Callable[[str], str] = json.encoder.encode_basestring
+_quick = _encoder(_simplify_unless_long, _quote)
+_exact = _encoder(simplify, lambda s: s if isinstance(s, _Verbatim) else _quote(s))
 
 
 def encode(value: Any) -> str:
