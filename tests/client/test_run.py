@@ -374,3 +374,23 @@ def test_the_conversation_may_go_on_while_an_approval_waits(shop, via, messages)
         "Fine",
         "Done",
     ]
+
+
+def test_cancelling_does_not_record_a_coroutine_that_never_started(shop, messages):
+    async def main():
+        loop, cancelled = asyncio.get_running_loop(), threading.Event()
+
+        def find(args):
+            loop.call_soon_threadsafe(lambda: (task.cancel(), cancelled.set()))
+            cancelled.wait(10)
+            return asyncio.sleep(0, "found")
+
+        llm = shop.ScriptedModel([search(shop, "a", "x")])
+        task = asyncio.create_task(
+            llm.arun(messages, [shop.handle(shop.tools.SearchSku, find)])
+        )
+        await task
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(main())
+    assert [call.id for call in shop.unanswered_calls(messages)] == ["x"]

@@ -89,12 +89,15 @@ class AsyncPace(Pace):
             outcome = await asyncio.shield(thread)
         except asyncio.CancelledError:
             # A thread cannot be stopped, and what it does must not go unrecorded.
-            with contextlib.suppress(Exception):
-                record(await thread)
+            outcome = await thread
+            if inspect.iscoroutine(unstarted := _value_of(outcome)):
+                unstarted.close()  # nothing has run, so there is nothing to record
+            else:
+                with contextlib.suppress(Exception):
+                    record(outcome)
             raise
-        with contextlib.suppress(Exception):
-            if inspect.isawaitable(outcome()):
-                outcome = await _awaited(outcome())
+        if inspect.isawaitable(result := _value_of(outcome)):
+            outcome = await _awaited(result)
         record(outcome)
 
     async def together(self, works: Sequence[Work]) -> None:
@@ -104,6 +107,12 @@ class AsyncPace(Pace):
         for outcome in await asyncio.gather(*started, return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise outcome
+
+
+def _value_of(outcome: Outcome) -> Any:
+    """None if the function raised."""
+    with contextlib.suppress(Exception):
+        return outcome()
 
 
 def _raising(error: Exception) -> Outcome:
