@@ -1,213 +1,197 @@
 """Compile shapes to straight Python that checks a value and gives it its type.
 
-The code for a shape finds the value in `value` and leaves its typed form there.
+The statements for a shape find the value in `value` and leave its typed form there.
+`at` is the code for the value's path, and `hint` is what new functions and constants
+are named after.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from ..model import shapes
-from ..model.shapes import ANYTHING, NOTHING, NUMERIC, Field, Rule, Scalar, Shape
-from .limits import Limits, indented
+from ..model.shapes import ANYTHING, NOTHING, Field, Rule, Scalar, Shape
+from .json_types import describe_types, type_test
+from .limits import Limits
 from .literals import literal
 from .scope import Scope
+from .statements import Assign, Call, If, Report, Return, Statement, assigns, write
 
-_NOUNS = {
-    "object": "an object",
-    "array": "an array",
-    "string": "a string",
-    "number": "a number",
-    "integer": "an integer",
-    "boolean": "a boolean",
-    "null": "null",
-}
-_CLASSES = {"object": "dict", "array": "list", "string": "str", "boolean": "bool"}
-# These check a value's JSON type themselves, in a function of their own.
-_CALLED = (shapes.Anything, shapes.Named, shapes.Alternatives, shapes.ByKey)
+_READERS_IN_RUNTIME = (
+    (ANYTHING, "check.anything"),
+    (NOTHING, "check.nothing"),
+    (Scalar("string"), "check.string"),
+)
 
 
 class Checks:
+    """The public methods give lines of code, or an expression, for one module."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
 
     def field(self, field: Field) -> list[str]:
         """Check one property, and put its typed form in `fields`."""
-        key, hint = literal(field.key), field.key
-        at, slot = f"(at, {key})", f"fields[{key}]"
+        key = literal(field.key)
         if field.is_loose:
-            reader = self.reader(field.shape, hint)
-            return [
-                f"{self.scope.use('check.if_it_fits')}(fields, at, problems, {key}, {reader})"
-            ]
-        given = (
-            f"fields.get({key}, {self.scope.use('MISSING')})"
-            if field.is_required
-            else slot
-        )
-        first, *rest = self.statements(field.shape, at, hint)
-        if first.startswith("value = "):  # a call, which can take the value directly
-            lines = [first.replace("(value", f"({given}", 1), *rest]
-        else:
-            lines = [f"value = {given}", first, *rest]
-        if any(line.lstrip().startswith("value = ") for line in (first, *rest)):
-            if lines[-1].startswith("value = "):
-                lines[-1] = slot + lines[-1].removeprefix("value")
-            else:
-                lines.append(f"{slot} = value")
-        return (
-            lines if field.is_required else [f"if {key} in fields:", *indented(lines)]
-        )
+            arguments = key, self.reader(field.shape, field.key)
+            call = self._call("check.if_it_fits", "at", *arguments)
+            return write([replace(call, subject="fields")])
+        slot = f"fields[{key}]"
+        statements = self._check(field.shape, f"(at, {key})", field.key)
+        statements = _storing_in(slot, statements)
+        if field.is_required:
+            given = f"fields.get({key}, {self.scope.use('MISSING')})"
+            return write(_reading_from(given, statements))
+        return write([If(f"{key} in fields", _reading_from(slot, statements))])
 
     def body(self, shape: Shape, hint: str) -> list[str]:
-        """The body of a reader function."""
-        lines = self.statements(shape, "at", hint)
-        if lines[-1].startswith("value = "):
-            return [*lines[:-1], "return " + lines[-1].removeprefix("value = ")]
-        return [*lines, "return value"]
+        """The body of a reader: a function that checks a value and returns it typed."""
+        return write(_returning(self._check(shape, "at", hint)))
 
     def reader(self, shape: Shape, hint: str) -> str:
-        """An expression for the function that reads `shape`."""
+        """An expression for the reader of `shape`."""
         if isinstance(shape, shapes.Named):
             return self.scope.reader_of(shape)
-        for stock, name in (
-            (ANYTHING, "anything"),
-            (NOTHING, "nothing"),
-            (Scalar("string"), "string"),
-        ):
-            if shape == stock:
-                return self.scope.use(f"check.{name}")
+        for known, name in _READERS_IN_RUNTIME:
+            if shape == known:
+                return self.scope.use(name)
         return self.scope.function(hint, self.body(shape, hint))
 
     def rules(
         self, rules: Iterable[Rule], subject: str, at: str, hint: str
     ) -> list[str]:
-        return [
-            self.call(
-                rule.function, at, f"{hint}_rule", *rule.arguments, subject=subject
-            )
-            for rule in rules
-        ]
+        """Check the variable `subject` against rules that leave its type alone."""
+        calls = self._rule_calls(rules, at, hint)
+        return write(replace(call, subject=subject) for call in calls)
 
-    def call(
-        self, function: str, at: str, hint: str, *arguments: Any, subject: str = "value"
-    ) -> str:
-        written = "".join(f", {self.argument(each, hint)}" for each in arguments)
-        return f"{self.scope.use(function)}({subject}, {at}, problems{written})"
-
-    def argument(self, value: Any, hint: str) -> str:
-        if isinstance(value, Shape):
-            return self.reader(value, hint)
-        if isinstance(value, list):
-            return f"[{', '.join(self.argument(each, hint) for each in value)}]"
-        if isinstance(value, dict):
-            pairs = (f"{literal(k)}: {self.argument(v, k)}" for k, v in value.items())
-            return f"{{{', '.join(pairs)}}}"
-        return literal(value)
-
-    def statements(self, shape: Shape, at: str, hint: str) -> list[str]:
+    def _check(self, shape: Shape, at: str, hint: str) -> list[Statement]:
+        """Check a value of any JSON type."""
         match shape:
             case shapes.Guarded(inner, rules):
-                return self.rules(rules, "value", at, hint) + self.statements(
-                    inner, at, hint
-                )
+                calls = self._rule_calls(rules, at, hint)
+                return [*calls, *self._check(inner, at, hint)]
+            case shapes.ByKind(cases=()):
+                return [self._call("check.nothing", at)]
+            case shapes.ByKind(cases, is_open):
+                return self._branch_on_type(cases, is_open, at, hint)
             case Scalar("string", _, choices) if choices:
                 # Nothing but a string equals one, so the type needs no test.
-                return Limits(self.scope, at, hint).of_scalar(shape)
-            case shapes.ByKind(cases, is_open) if cases:
-                return self.dispatch(cases, is_open, at, hint)
-            case shapes.ByKind():
-                return [self.call("check.nothing", at, hint)]
-        if isinstance(shape, _CALLED):
-            return self.once_typed(shape, at, hint)
-        return self.dispatch((shape,), False, at, hint)
+                return self._check_contents(shape, at, hint)
+            case Scalar() | shapes.Array() | shapes.Map() | shapes.Tagged():
+                return self._branch_on_type((shape,), False, at, hint)
+        # The other shapes are read by a function that tests the type itself.
+        return self._check_contents(shape, at, hint)
 
-    def dispatch(
+    def _branch_on_type(
         self, cases: tuple[Shape, ...], is_open: bool, at: str, hint: str
-    ) -> list[str]:
-        """Branch on the value's JSON type."""
-        lines = []
+    ) -> list[Statement]:
+        """Check the value by the case that has its JSON type."""
+        before: list[Statement] = []
         if any(isinstance(case, Scalar) and case.kind == "integer" for case in cases):
-            lines.append(f"value = {self.scope.use('check.as_int')}(value)")
-        bodies = [(case, self.once_typed(case, at, hint)) for case in cases]
-        *others, last = (_NOUNS[kind] for case in cases for kind in _kinds(case))
-        nouns = f"{', '.join(others)} or {last}" if others else last
-        mismatch = [f"problems.expected({at}, value, {literal(nouns)})"]
+            before.append(Assign("value", Call(self.scope.use("check.as_int"))))
+        bodies = [(case, self._check_contents(case, at, hint)) for case in cases]
+        rest: list[Statement]  # for a value that no case has taken so far
         if is_open:
-            mismatch = self.once_typed(ANYTHING, at, hint)
-        elif len(cases) == 1:
-            lines += [f"if {self.test(cases[0], False)}:", *indented(mismatch)]
-            return lines + _otherwise(bodies[0][1])
-        opener = "if"
-        for case, body in bodies:
+            rest = self._check_contents(ANYTHING, at, hint)
+        else:
+            rest = [Report("expected", at, literal(describe_types(cases)))]
+            if len(cases) == 1:
+                [(case, body)] = bodies
+                is_wrong = type_test(case, self.scope, negated=True)
+                return [*before, If(is_wrong, rest, body)]
+        # A case with nothing to check gets no branch, and is only kept from the last.
+        if unchecked := [case for case, body in bodies if not body]:
+            tests = (type_test(case, self.scope, negated=True) for case in unchecked)
+            rest = [If(" and ".join(tests), rest)]
+        for case, body in reversed(bodies):
             if body:
-                lines += [f"{opener} {self.test(case, True)}:", *indented(body)]
-                opener = "elif"
-        unchecked = " and ".join(
-            self.test(case, False) for case, body in bodies if not body
-        )
-        return [
-            *lines,
-            f"{opener} {unchecked}:" if unchecked else "else:",
-            *indented(mismatch),
-        ]
+                rest = [If(type_test(case, self.scope), body, rest)]
+        return before + rest
 
-    def test(self, case: Shape, is_match: bool) -> str:
-        """Whether the value has, or lacks, one of the case's JSON types."""
-        tests = []
-        negation, identity = ("", "is") if is_match else ("not ", "is not")
-        if classes := [_CLASSES[kind] for kind in _kinds(case) if kind in _CLASSES]:
-            written = f"({', '.join(classes)})" if classes[1:] else classes[0]
-            tests.append(f"{negation}isinstance(value, {written})")
-        for kind in _kinds(case):
-            if kind == "null":
-                tests.append(f"value {identity} None")
-            elif kind == "integer":
-                tests.append(f"type(value) {identity} int")
-            elif kind == "number":
-                tests.append(f"{negation}{self.scope.use('check.is_number')}(value)")
-        return (" or " if is_match else " and ").join(tests)
-
-    def once_typed(self, shape: Shape, at: str, hint: str) -> list[str]:
-        """What is left to do for a value that has the right JSON type."""
+    def _check_contents(self, shape: Shape, at: str, hint: str) -> list[Statement]:
+        """Check a value that is known to have the right JSON type."""
         limits = Limits(self.scope, at, hint)
-        lines: list[str] = []
+        if isinstance(shape, Scalar):
+            return limits.of_scalar(shape)
+        sizes = limits.of_array(shape) if isinstance(shape, shapes.Array) else []
+        return [*sizes, Assign("value", self._reading_call(shape, at, hint))]
+
+    def _reading_call(self, shape: Shape, at: str, hint: str) -> Call:
+        """The call that returns the typed form of a value that is no scalar."""
         match shape:
-            case Scalar():
-                return limits.of_scalar(shape)
+            case shapes.Array(item, first=()):
+                return self._call("check.items", at, self.reader(item, f"{hint}_item"))
             case shapes.Array(item, first):
-                lines = limits.of_array(shape)
-                parts = [list(first), item] if first else [item]
-                function = "check.positions" if first else "check.items"
-                typed = self.call(function, at, f"{hint}_item", *parts)
+                readers = self._arguments([list(first), item], f"{hint}_item")
+                return self._call("check.positions", at, *readers)
             case shapes.Map(entry):
-                typed = self.call("check.entries", at, f"{hint}_entry", entry)
+                reader = self.reader(entry, f"{hint}_entry")
+                return self._call("check.entries", at, reader)
             case shapes.Tagged(key, by_tag):
-                typed = self.call("check.tagged", at, hint, key, by_tag)
+                arguments = self._arguments([key, by_tag], hint)
+                return self._call("check.tagged", at, *arguments)
             case shapes.Alternatives(branches, is_exclusive):
                 function = "check.one_of" if is_exclusive else "check.any_of"
-                typed = self.call(function, at, f"{hint}_option", *branches)
+                readers = self._arguments(branches, f"{hint}_option")
+                return self._call(function, at, *readers)
             case shapes.ByKey(patterns, otherwise):
+                limits = Limits(self.scope, at, hint)
                 pairs = ", ".join(
                     f"({limits.pattern(pattern)}, {self.reader(each, hint)})"
                     for pattern, each in patterns.items()
                 )
-                by_key = self.scope.use("check.by_key")
-                typed = f"{by_key}(value, {at}, problems, [{pairs}], {self.reader(otherwise, hint)})"
-            case _:
-                typed = f"{self.reader(shape, hint)}(value, {at}, problems)"
-        return [*lines, f"value = {typed}"]
+                reader = self.reader(otherwise, hint)
+                return self._call("check.by_key", at, f"[{pairs}]", reader)
+        return Call(self.reader(shape, hint), [at, "problems"])
+
+    def _rule_calls(self, rules: Iterable[Rule], at: str, hint: str) -> list[Call]:
+        hint = f"{hint}_rule"
+        return [
+            self._call(rule.function, at, *self._arguments(rule.arguments, hint))
+            for rule in rules
+        ]
+
+    def _call(self, function: str, at: str, *arguments: str) -> Call:
+        """A call to one of the runtime's checks."""
+        return Call(self.scope.use(function), [at, "problems", *arguments])
+
+    def _arguments(self, values: Iterable[Any], hint: str) -> list[str]:
+        return [self._argument(value, hint) for value in values]
+
+    def _argument(self, value: Any, hint: str) -> str:
+        """The value as a literal, with a reader in the place of each shape."""
+        if isinstance(value, Shape):
+            return self.reader(value, hint)
+        if isinstance(value, list):
+            return f"[{', '.join(self._arguments(value, hint))}]"
+        if isinstance(value, dict):
+            pairs = (f"{literal(k)}: {self._argument(v, k)}" for k, v in value.items())
+            return f"{{{', '.join(pairs)}}}"
+        return literal(value)
 
 
-def _kinds(case: Shape) -> list[str]:
-    if isinstance(case, Scalar):
-        return [case.kind]
-    kinds = case.kinds | NUMERIC if case.kinds & NUMERIC else case.kinds
-    return [kind for kind in _NOUNS if kind in kinds and kind != "integer"]
+def _reading_from(source: str, statements: list[Statement]) -> list[Statement]:
+    """Begin with `source` as the value. An opening conversion takes it directly."""
+    match statements:
+        case [Assign(target, Call() as call), *rest]:
+            return [Assign(target, replace(call, subject=source)), *rest]
+    return [Assign("value", source), *statements]
 
 
-def _otherwise(body: list[str]) -> list[str]:
-    """An `else` clause, as `elif` when the body is one `if`."""
-    statements = [line for line in body if not line.startswith((" ", "el"))]
-    if len(statements) == 1 and body[0].startswith("if "):
-        return ["el" + body[0], *body[1:]]
-    return ["else:", *indented(body)] if body else []
+def _storing_in(target: str, statements: list[Statement]) -> list[Statement]:
+    """End with the typed form in `target`, unless it is always the value as it came."""
+    match statements:
+        case [*rest, Assign("value", typed)]:
+            return [*rest, Assign(target, typed)]
+    if assigns("value", statements):
+        return [*statements, Assign(target, "value")]
+    return statements
+
+
+def _returning(statements: list[Statement]) -> list[Statement]:
+    """End by returning the typed form."""
+    match statements:
+        case [*rest, Assign("value", typed)]:
+            return [*rest, Return(typed)]
+    return [*statements, Return("value")]
