@@ -41,6 +41,14 @@ def _begin(context: Context) -> None:
     _context = context
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the build
     sys.setrecursionlimit(RECURSION_LIMIT)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, which would wait for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _work(job: Job) -> Product | list[Diagnostic]:
