@@ -1,3 +1,3 @@
 """Compile tool JSON Schemas into typed request builders and response parsers."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import subprocess
 import tempfile
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from ..diagnostics import Failure, Place
 from ..load import survey
 from ..load.files import SUFFIXES
+from ..output.git import GitError, repository_root, run_git
 from ..settings import (
     PROJECT_FILE,
     USUAL_SPECS,
@@ -42,11 +42,11 @@ def parse_version(text: str) -> Version:
         return Version("", [Path(text)])
     revision, colon, path = text.partition(":")
     try:
-        root = _repository_root()
-        _git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+        root = repository_root()
+        run_git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
         if colon:
-            _git("rev-parse", "--verify", "--end-of-options", text)
-    except BadVersion as error:
+            run_git("rev-parse", "--verify", "--end-of-options", text)
+    except GitError as error:
         raise BadVersion(
             f"{text} is no file, folder or git revision ({error})."
         ) from None
@@ -62,7 +62,7 @@ def load_version(version: Version, exclude: Collection[str]) -> list[ToolSpec]:
     """Raises Failure for faults in the specs."""
     if not version.revision:
         return _load(version.paths, exclude, lambda place: place)
-    root = _repository_root()
+    root = repository_root()
     inside = [_from_root(path, root) for path in version.paths]
     project = _from_root(find_project() or Path(PROJECT_FILE), root)
     with tempfile.TemporaryDirectory() as scratch:
@@ -129,8 +129,8 @@ def _export(revision: str, root: Path, tree: Path, named: set[str]) -> None:
     """Write out all that a `$ref` may name, through an index of our own."""
     index = {"GIT_INDEX_FILE": str(tree.with_name("index"))}
     git = ("-C", str(root), "-c", "core.splitIndex=false")
-    _git(*git, "read-tree", "--end-of-options", revision, env=index)
-    entries = _git(*git, "ls-files", "--stage", "-z", env=index).split("\0")
+    run_git(*git, "read-tree", "--end-of-options", revision, env=index)
+    entries = run_git(*git, "ls-files", "--stage", "-z", env=index).split("\0")
     wanted = [
         path
         for details, _, path in (entry.partition("\t") for entry in entries)
@@ -139,7 +139,7 @@ def _export(revision: str, root: Path, tree: Path, named: set[str]) -> None:
         or details.startswith(_SYMLINK_MODE)
     ]
     prefix = f"--prefix={tree.as_posix()}/"
-    _git(
+    run_git(
         *git,
         "checkout-index",
         prefix,
@@ -148,23 +148,3 @@ def _export(revision: str, root: Path, tree: Path, named: set[str]) -> None:
         env=index,
         feed="\0".join(wanted),
     )
-
-
-def _repository_root() -> Path:
-    return Path(_git("rev-parse", "--show-toplevel").removesuffix("\n"))
-
-
-def _git(*words: str, env: dict[str, str] | None = None, feed: str = "") -> str:
-    try:
-        done = subprocess.run(
-            ["git", *words],
-            input=os.fsencode(feed),
-            capture_output=True,
-            env={**os.environ, **(env or {})},
-        )
-    except OSError as error:
-        raise BadVersion(f"git cannot be run: {error.strerror}") from None
-    if done.returncode:
-        reason = os.fsdecode(done.stderr).strip().partition("\n")[0]
-        raise BadVersion(f"git: {reason.removeprefix('fatal: ')}")
-    return os.fsdecode(done.stdout)

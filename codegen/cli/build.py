@@ -9,12 +9,15 @@ from typing import Any
 
 import click
 
+from .. import __version__
 from ..compiler import Build, compile_package
 from ..diagnostics import Diagnostic, Place
+from ..load import spec_files
 from ..output import manifest
 from ..output.cache import Cache
-from ..output.compare import Difference, compare
-from ..output.write import apply
+from ..output.compare import Difference
+from ..output.folder import Drift, check_folder, update_folder
+from ..output.unstaged import unstaged_files
 from ..settings import Settings
 from .options import format_option, settings_from, settings_options, specs_argument
 from .terminal import (
@@ -22,6 +25,7 @@ from .terminal import (
     as_json,
     count,
     progress_bar,
+    report_errors,
     report_warnings,
     reporting,
     say,
@@ -43,6 +47,10 @@ _FINDINGS = {
         "came from an earlier build, but is kept, as its generated header is gone",
         "Delete it, unless it is yours now.",
     ),
+    "linked": (
+        "is no longer needed here, but is kept, as a link leads to it in another package",
+        "Remove the link.",
+    ),
 }
 
 
@@ -59,10 +67,15 @@ _FINDINGS = {
     "--check", is_flag=True, help="Write nothing; show drift and exit 1 on any."
 )
 @click.option(
+    "--staged",
+    is_flag=True,
+    help="Also exit 1 unless the package and its specs are staged in git; for a commit hook.",
+)
+@click.option(
     "--watch", is_flag=True, help="Do it again whenever an input changes, until Ctrl-C."
 )
 @format_option
-def command(check: bool, watch: bool, style: str, **options: Any) -> None:
+def command(check: bool, staged: bool, watch: bool, style: str, **options: Any) -> None:
     """Compile SPECS into a Python package.
 
     SPECS are JSON or YAML files, or folders of them. Each holds one tool or several, as
@@ -73,28 +86,45 @@ def command(check: bool, watch: bool, style: str, **options: Any) -> None:
     settings = settings_from(**options)
     with reporting(style):
         if watch:
-            keep_running(lambda current: run(current, check, style), options, style)
+            keep_running(
+                lambda current: run(current, check, style, staged), options, style
+            )
             return
-        is_clean = run(settings, check, style)
+        is_clean = run(settings, check, style, staged)
     sys.exit(0 if is_clean else 1)
 
 
-def run(settings: Settings, check: bool, style: str) -> bool:
+def run(settings: Settings, check: bool, style: str, staged: bool) -> bool:
     """Build or check, and say how it went. Raises Failure."""
     cache = Cache(settings)
     with progress_bar("Building", _LONG_BUILD) as progress:
         build = compile_package(settings, cache.products, progress)
-    differences = compare(build, settings.out)
     build = replace(build, warnings=(*build.warnings, *_unimportable(settings.out)))
     if style != "json":
         report_warnings(build.warnings, style)
+    out = settings.out
     if check:
-        _show_drift(differences, build, settings.out, style)
-        return not differences
-    apply(differences, settings.out)
+        drift = check_folder(build, out)
+        unstaged = (
+            _unstaged(build, settings) if staged and not drift.differences else []
+        )
+        _show_drift(drift, unstaged, build, out, style)
+        return not (drift.differences or unstaged)
+    differences = update_folder(build, out)
     cache.save()
-    _show_build(differences, build, settings.out, style)
-    return True
+    errors = []
+    if staged:
+        # These would be committed, and then fail --check.
+        errors = [
+            _finding(d, out) for d in differences if d.kind in ("stray", "linked")
+        ]
+        errors += _unstaged(build, settings)
+    _show_build(differences, errors, build, out, style)
+    return not errors
+
+
+def _unstaged(build: Build, settings: Settings) -> list[Diagnostic]:
+    return unstaged_files(build, settings.out, spec_files(settings.specs))
 
 
 def _unimportable(out: Path) -> list[Diagnostic]:
@@ -111,51 +141,76 @@ def _finding(difference: Difference, out: Path) -> Diagnostic:
     return Diagnostic(place, difference.kind, *_FINDINGS[difference.kind])
 
 
+def _other_version(version: str, out: Path) -> Diagnostic:
+    message = (
+        f"the package was built by codegen {version}, but this is codegen {__version__}"
+    )
+    remedy = f"Run codegen build to move to {__version__}, or check with {version}."
+    place = Place((out / manifest.NAME).as_posix())
+    return Diagnostic(place, "other-version", message, remedy)
+
+
 def _say_report(build: Build, **report: object) -> None:
     say_json({**report, "warnings": list(map(as_json, build.warnings))})
 
 
 def _show_drift(
-    differences: Sequence[Difference], build: Build, out: Path, style: str
+    drift: Drift, errors: Sequence[Diagnostic], build: Build, out: Path, style: str
 ) -> None:
+    differences = drift.differences
+    causes = [_other_version(drift.other_version, out)] if drift.other_version else []
     if style == "json":
         findings = [
             {**as_json(_finding(d, out)), "diff": d.diff()} for d in differences
         ]
-        _say_report(build, ok=not differences, findings=findings)
+        findings += [{**as_json(each), "diff": ""} for each in (*causes, *errors)]
+        _say_report(build, ok=not findings, findings=findings)
         return
     for difference in differences:
         if style == "github":
             annotate(_finding(difference, out))
         say(f"{difference.kind}: {(out / difference.path).as_posix()}")
-        if difference.kind in ("stray", "kept"):
+        if not difference.is_fixed_by_build:
             say("  It {}. {}".format(*_FINDINGS[difference.kind]))
         elif difference.kind == "changed":
             lines = difference.diff().splitlines()
             say("\n".join(lines[:_MAX_DIFF_LINES]))
             if rest := lines[_MAX_DIFF_LINES:]:
                 say(f"... {count(len(rest), 'more line')}")
+    for cause in causes:
+        if style == "github":
+            annotate(cause)
+        say(str(cause))
     if differences:
         say(
             f"{out} is out of date: {count(len(differences), 'file')}. Run codegen build."
         )
     else:
         say(f"{out} is up to date: {_scope(build)}.")
+    if errors:
+        report_errors(errors, style)
 
 
 def _show_build(
-    differences: Sequence[Difference], build: Build, out: Path, style: str
+    differences: Sequence[Difference],
+    errors: Sequence[Diagnostic],
+    build: Build,
+    out: Path,
+    style: str,
 ) -> None:
     modules = [d for d in differences if d.path != manifest.NAME]
     written = [d.path for d in modules if d.kind in ("changed", "missing")]
     removed = [d.path for d in modules if d.kind == "leftover"]
-    strays = [_finding(d, out) for d in modules if d.kind in ("stray", "kept")]
+    unfixed = (_finding(d, out) for d in modules if not d.is_fixed_by_build)
+    notes = [finding for finding in unfixed if finding not in errors]
     if style == "json":
-        findings = [as_json(stray) for stray in strays]
-        _say_report(build, ok=True, findings=findings, written=written, removed=removed)
+        findings = [as_json(each) for each in (*notes, *errors)]
+        _say_report(
+            build, ok=not errors, findings=findings, written=written, removed=removed
+        )
         return
-    for stray in strays:
-        say(str(stray), err=True)
+    for note in notes:
+        say(str(note), err=True)
     for path in removed:
         say(f"removed {(out / path).as_posix()}")
     needs = (
@@ -172,6 +227,8 @@ def _show_build(
         f"Of the constraints that are checked locally, providers enforce {tally['enforced']:,}, are told of "
         f"{tally['told']:,} and miss {tally['local']:,}. See codegen explain."
     )
+    if errors:
+        report_errors(errors, style)
 
 
 def _scope(build: Build) -> str:

@@ -11,6 +11,7 @@ from ..changes import compare_specs
 from ..changes.rules import GROUP_OF, Change, Group
 from ..changes.versions import BadVersion, Version, load_version, parse_version
 from ..load.spelling import suggest
+from ..output.git import GitError
 from ..profiles import load_profiles
 from ..settings import Settings
 from ..workers import RECURSION_LIMIT
@@ -68,7 +69,7 @@ def command(
             before, after = (
                 load_version(v, settings.exclude) for v in _versions(old, new, settings)
             )
-        except BadVersion as error:
+        except (BadVersion, GitError) as error:
             raise click.UsageError(str(error)) from None
         if not before and not after:
             raise click.UsageError("Neither version has any tools.")

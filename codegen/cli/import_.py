@@ -9,6 +9,7 @@ from ..diagnostics import Failure
 from ..importing.folder import RECORD, Origin, Plan, plan_import
 from ..importing.server import BadServer, Server, parse_server
 from ..load import survey
+from ..output.lock import locked
 from ..output.write import apply
 from ..settings import USUAL_SPECS
 from .options import require_extra, settings_from
@@ -83,8 +84,10 @@ def command(
         origin = Origin(
             name or server.redact(own_name) or "server", server.address, bool(name)
         )
-        plan = plan_import(tools, origin, out)
-        apply(plan.steps, out)
+        out.mkdir(parents=True, exist_ok=True)
+        with locked(out):
+            plan = plan_import(tools, origin, out)
+            apply(plan.steps, out)
         _show(plan, origin, out)
         _warn(server, [out / file for file in plan.files])
 

@@ -3,23 +3,33 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
+from .. import __version__
 from ..diagnostics import Diagnostic, Failure, Place
 
 NAME = ".codegen-manifest.json"
 FORMAT = 1
+_UNRECORDED_VERSION = "0.1.0"  # the only release that did not record its version
+
+
+class Manifest(NamedTuple):
+    version: str  # of the generator
+    files: frozenset[str]
 
 
 def manifest_text(paths: Iterable[str]) -> str:
-    return json.dumps({"format": FORMAT, "files": sorted(paths)}, indent=2) + "\n"
+    manifest = {"format": FORMAT, "version": __version__, "files": sorted(paths)}
+    return json.dumps(manifest, indent=2) + "\n"
 
 
-def read_manifest(out: Path) -> set[str] | None:
+def read_manifest(out: Path) -> Manifest | None:
     """None if it is missing or damaged, as by a merge conflict."""
     try:
         manifest = json.loads((out / NAME).read_bytes())
         if manifest["format"] <= FORMAT:
-            return set(map(str, manifest["files"]))
+            version = str(manifest.get("version", _UNRECORDED_VERSION))
+            return Manifest(version, frozenset(map(str, manifest["files"])))
     except (FileNotFoundError, KeyError, TypeError, ValueError):
         return None
     message = "it was written by a newer codegen"

@@ -21,3 +21,9 @@ def project(empty):
     empty.spec("get_order", id={"type": "string"})
     empty.spec("refund", cents={"type": "integer"})
     return empty
+
+
+@pytest.fixture
+def built(project):
+    project.run("build")
+    return project

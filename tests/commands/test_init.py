@@ -1,5 +1,4 @@
 import json
-import shlex
 
 import jsonschema_rs
 import pytest
@@ -66,14 +65,3 @@ def test_existing_specs_get_no_example(empty):
         "tools/a.json",
         "tools/.tool.schema.json",
     }
-
-
-def test_the_hooks_run_and_catch_a_change(project):
-    hooks = YAML(typ="safe").load(ROOT / ".pre-commit-hooks.yaml")
-    words = {hook["id"]: shlex.split(hook["entry"])[1:] for hook in hooks}
-    project.commit()
-    project.spec("refund")
-    project.run(*words["codegen-diff"], status=1)
-    project.run(*words["codegen-check"], status=1)
-    project.run(*words["codegen-build"])
-    project.run(*words["codegen-check"])

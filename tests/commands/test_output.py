@@ -10,18 +10,13 @@ from pathlib import Path
 
 import pytest
 
+from codegen import __version__
 from codegen.compiler import HEADER
 
 from ..support import ROOT
 from .project import COMMAND, contents, environment, stamps
 
 MANIFEST = "generated/.codegen-manifest.json"
-
-
-@pytest.fixture
-def built(project):
-    project.run("build")
-    return project
 
 
 def test_unchanged_files_are_not_rewritten(built):
@@ -75,11 +70,21 @@ def test_a_file_of_others_in_the_way_stops_the_build(project):
     assert contents(project / "generated") == {"__init__.py": b"mine = 1\n"}
 
 
-@pytest.mark.parametrize("name", ["app/tools.py", "app/runtime/client.py", "app.py"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "app/tools.py",
+        "app/runtime/client.py",
+        "app.py",
+        "app/tools.abi3.so",
+        "app/tools.pyc",
+    ],
+)
 def test_a_module_that_a_folder_would_hide_stops_the_build(project, name):
     project.write(name, "mine = 1\n")
     [finding] = project.findings("build", "--out", "app")
     assert (finding["rule"], Path(finding["file"])) == ("foreign-file", Path(name))
+    assert (project / "app").exists() == name.startswith("app/")
 
 
 def test_a_stale_module_is_removed_or_said_to_be_kept(built):
@@ -107,10 +112,11 @@ def test_a_manifest_of_format_1_is_read_and_leads_nowhere_else(project):
     project.write(MANIFEST, {"format": 1, "files": files})
     project.run("build")
     assert outside.exists() and not old.exists()
-    modules = sorted(name for name in contents(project / "generated") if name[0] != ".")
+    files = contents(project / "generated").keys() - {Path(MANIFEST).name}
     assert json.loads((project / MANIFEST).read_text()) == {
         "format": 1,
-        "files": modules,
+        "version": __version__,
+        "files": sorted(files),
     }
 
 
@@ -122,6 +128,23 @@ def test_a_damaged_manifest_is_replaced_and_a_newer_one_refused(built):
         assert (built / MANIFEST).read_text() == good
     built.write(MANIFEST, {"format": 2})
     assert built.rules("build") == {"newer-manifest"}
+
+
+@pytest.mark.parametrize(
+    "recorded, named", [({}, "0.1.0"), ({"version": "9.1"}, "9.1")]
+)
+def test_check_names_another_version_as_the_cause(built, recorded, named):
+    files = json.loads((built / MANIFEST).read_text())["files"]
+    built.write(MANIFEST, {"format": 1, **recorded, "files": files})
+    cause = f"built by codegen {named}, but this is codegen {__version__}"
+    assert cause in built.run("build", "--check", status=1)
+    assert "title=other-version" in built.run(
+        "build", "--check", "--format", "github", status=1
+    )
+    assert built.rules("build", "--check") == {"changed", "other-version"}
+    built.run("build")
+    built.spec("refund")
+    assert built.rules("build", "--check") == {"changed"}
 
 
 def test_check_writes_nothing_not_even_the_cache(project, tmp_path):
