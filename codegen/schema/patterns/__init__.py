@@ -1,16 +1,42 @@
-"""ECMA-262 patterns as Python `re` patterns with the same `search` verdicts."""
+"""ECMA-262 patterns as Python `re` patterns with the same `search` verdicts.
+
+A pattern that `re` might be slow on is run by the `regex` library, under a time limit.
+"""
 
 from functools import cache
+from typing import NamedTuple
 
+from .backtracking import is_linear
 from .scanner import PatternError
 from .translator import Translation, Translator
+from .tree import size
 
-__all__ = ["PatternError", "features", "translate"]
+__all__ = ["PatternError", "Timed", "features", "timed_form", "translate"]
+
+# `regex` writes out the required copies of a repeat, at some 250 bytes a part.
+MAX_UNROLLED_SIZE = 200_000
+
+
+class Timed(NamedTuple):
+    """The arguments of the runtime's `TimedPattern`."""
+
+    source: str
+    is_too_large: bool
 
 
 def translate(pattern: str) -> str:
     """The Python pattern, which needs no flags. Raises `PatternError`."""
     return _translation(pattern).text
+
+
+@cache
+def timed_form(pattern: str) -> Timed | None:
+    """How to run a pattern under a time limit, or None if `re` takes linear time."""
+    node = _translation(pattern).node
+    if is_linear(node):
+        return None
+    source = Translator(pattern, is_timed=True).run().text
+    return Timed(source, size(node, unrolled=True) > MAX_UNROLLED_SIZE)
 
 
 def features(pattern: str) -> frozenset[str]:

@@ -3,14 +3,7 @@
 import re
 import sys
 
-from .characters import (
-    CONTROLS,
-    SHORTHANDS,
-    Ranges,
-    complement,
-    spell_set,
-    unicode_property,
-)
+from .characters import CONTROLS, SHORTHANDS, Ranges, complement, unicode_property
 
 _HEX = "[0-9A-Fa-f]"
 
@@ -67,8 +60,8 @@ class Scanner:
             raise PatternError(f"\\{letter} is not a valid escape here{hint}")
         return ord(letter)
 
-    def character_class(self) -> str:
-        """What follows a `[`, translated."""
+    def character_class(self) -> tuple[Ranges, bool]:
+        """What follows a `[`: the ranges, and whether the class is negated."""
         negated = self.take(r"\^") is not None
         ranges: Ranges = []
         while not self.take(r"\]"):
@@ -84,7 +77,7 @@ class Scanner:
                 case _:  # beside a set, as in [\w-.], a dash is itself
                     for one in members:
                         ranges += [(one, one)] if isinstance(one, int) else one
-        return spell_set(ranges, negated)
+        return ranges, negated
 
     def _class_member(self) -> int | Ranges:
         character = self.character("a [ is never closed")

@@ -9,7 +9,8 @@ import math
 import re
 from typing import NamedTuple
 
-from .characters import LINE_ENDS, complement, spell, spell_set
+from . import tree
+from .characters import LINE_ENDS, Ranges, complement, spell, spell_set
 from .scanner import PatternError, Scanner
 
 MAX_GROUP_DEPTH = 50
@@ -24,36 +25,40 @@ _UNEVEN_LOOKBEHIND = "Python needs each choice of a lookbehind to have a fixed l
 class Translation(NamedTuple):
     text: str
     features: frozenset[str]
+    node: tree.Node
 
 
 class Piece(NamedTuple):
     """Python text, with the least and the most characters that it can match."""
 
     text: str
+    node: tree.Node
     shortest: float = 1
     longest: float = 1
 
 
 class Translator(Scanner):
-    def __init__(self, pattern: str) -> None:
+    def __init__(self, pattern: str, is_timed: bool = False) -> None:
         super().__init__(pattern)
+        self.is_timed = is_timed
         self.depth = 0
         self.lookbehinds = 0
         self.group_count = 0
         self.names: dict[str, int] = {}
+        self.longest: dict[int, float] = {}  # by group, the most that it can hold
         self.usable: set[int] = set()  # closed, and the same in both engines
         self.certain: set[int] = set()  # matched on every way to this point
         self.tested: set[int] = set()  # referred to while possibly unmatched
 
     def run(self) -> Translation:
-        text = _either(self._alternatives()).text
+        text, node, _, _ = _either(self._alternatives())
         if self.position < len(self.pattern):
             raise PatternError("a ) closes nothing")
         try:
             re.compile(text)
         except (re.error, OverflowError) as error:
             raise PatternError(f"Python cannot run it: {error}") from None
-        return Translation(text, frozenset(self.features))
+        return Translation(text, frozenset(self.features), node)
 
     def _alternatives(self) -> list[Piece]:
         before = set(self.certain)
@@ -68,22 +73,18 @@ class Translator(Scanner):
         terms = []
         while not self.take(r"(?=[|)]|\Z)"):
             terms.append(self._assertion() or self._repeat())
-        return Piece(
-            "".join(term.text for term in terms),
-            sum(term.shortest for term in terms),
-            sum(term.longest for term in terms),
-        )
+        return _in_order(terms)
 
     def _assertion(self) -> Piece | None:
         if match := self.take(r"[$^]|\\([bB])"):
             if match[1]:
                 self.features.add("word_boundary")
-            return Piece(_ASSERTIONS[match[0]], 0, 0)
+            return Piece(_ASSERTIONS[match[0]], tree.Assertion(match[0] == "^"), 0, 0)
         if match := self.take(r"\(\?(<?)[=!]"):
-            return Piece(self._lookaround(match[0], behind=bool(match[1])), 0, 0)
+            return self._lookaround(match[0], behind=bool(match[1]))
         return None
 
-    def _lookaround(self, opening: str, behind: bool) -> str:
+    def _lookaround(self, opening: str, behind: bool) -> Piece:
         self.features.add("lookaround")
         usable = set(self.usable)
         self.lookbehinds += behind
@@ -93,9 +94,16 @@ class Translator(Scanner):
         if behind and any(choice.shortest != choice.longest for choice in choices):
             raise PatternError(_UNEVEN_LOOKBEHIND)
         if not behind or len({choice.longest for choice in choices}) == 1:
-            return f"{opening}{_either(choices).text})"
-        each = [f"{opening}{choice.text})" for choice in choices]
-        return "".join(each) if opening == "(?<!" else f"(?:{'|'.join(each)})"
+            choices = [_either(choices)]
+        each = [
+            Piece(
+                f"{opening}{choice.text})", tree.Lookaround(choice.node, behind), 0, 0
+            )
+            for choice in choices
+        ]
+        if opening == "(?<!" or len(each) == 1:
+            return _in_order(each)
+        return _grouped("(?:", _either(each))
 
     def _repeat(self) -> Piece:
         first_group = self.group_count + 1
@@ -113,7 +121,11 @@ class Translator(Scanner):
         if not least:
             self.certain -= inside
         longest = atom.longest * most if atom.longest and most else 0
-        return Piece(atom.text + quantifier[0], atom.shortest * least, longest)
+        if self.is_timed and most > LARGE_REPEAT and atom.shortest == atom.longest == 1:
+            # `regex` does not look at its clock while it repeats one character.
+            atom = _grouped("(?>", atom)
+        node = tree.Repeat(atom.node, least, most)
+        return Piece(atom.text + quantifier[0], node, atom.shortest * least, longest)
 
     def _bounds(self, quantifier: re.Match[str]) -> tuple[float, float]:
         symbol, low, comma, high = quantifier.groups()
@@ -141,29 +153,33 @@ class Translator(Scanner):
             case "(":
                 return self._group()
             case "[":
-                return Piece(self.character_class())
+                return self._set(*self.character_class())
             case ".":
-                return Piece(spell_set(LINE_ENDS, negated=True))
+                return self._set(LINE_ENDS, negated=True)
             case "\\":
-                return Piece(self._escaped())
+                return self._escaped()
             case "]" if re.search(r"\[\^?\]|\[:", self.pattern[: self.position]):
                 raise PatternError(
                     "a ] closes nothing; []] and [[:name:]] do not exist"
                 )
-        return Piece(spell(ord(character)))
+        return _literal(ord(character))
 
-    def _escaped(self) -> str:
+    def _escaped(self) -> Piece:
         meant = self.escape()
         if isinstance(meant, int):
-            return spell(meant)
+            return _literal(meant)
         if meant and meant[0][0] == 0:  # [^0-9] reads better than its two ranges
-            return spell_set(complement(meant), negated=True)
-        return spell_set(meant)
+            return self._set(complement(meant), negated=True)
+        return self._set(meant)
+
+    def _set(self, ranges: Ranges, negated: bool = False) -> Piece:
+        others = complement(ranges)
+        node = tree.Character(tuple(others if negated else complement(others)))
+        return Piece(spell_set(ranges, negated), node)
 
     def _group(self) -> Piece:
         if self.take(r"\?:"):
-            body = _either(self._enclosed())
-            return body._replace(text=f"(?:{body.text})")
+            return _grouped("(?:", _either(self._enclosed()))
         self.group_count += 1
         number = self.group_count
         if match := self.take(r"\?<((?![0-9])[\w$]+)>"):
@@ -177,7 +193,8 @@ class Translator(Scanner):
         body = _either(self._enclosed())
         self.usable.add(number)
         self.certain.add(number)
-        return body._replace(text=f"({body.text})")
+        self.longest[number] = body.longest
+        return _grouped("(", body)
 
     def _enclosed(self) -> list[Piece]:
         self.depth += 1
@@ -197,17 +214,40 @@ class Translator(Scanner):
                 " must be among the first 99 and not in a lookaround or a repeat that"
                 " may skip it"
             )
+        # It reads up to as many characters as the group holds, and then may fail.
+        reading = tree.Repeat(tree.ANY_CHARACTER, 0, self.longest[number])
+        node = tree.Sequence((reading, tree.Assertion()))
         if number in self.certain:
             # Enclosed, so that a digit after it is no part of the number.
-            return Piece(f"(?:\\{number})", 0, math.inf)
+            return Piece(f"(?:\\{number})", node, 0, math.inf)
         # A group that took no part matches the empty string.
         self.tested.add(number)
-        return Piece(f"(?({number})\\{number})", 0, math.inf)
+        return Piece(f"(?({number})\\{number})", node, 0, math.inf)
+
+
+def _literal(point: int) -> Piece:
+    return Piece(spell(point), tree.Character(((point, point),)))
+
+
+def _grouped(opening: str, body: Piece) -> Piece:
+    return body._replace(text=f"{opening}{body.text})")
+
+
+def _in_order(terms: list[Piece]) -> Piece:
+    return Piece(
+        "".join(term.text for term in terms),
+        tree.Sequence(tuple(term.node for term in terms)),
+        sum(term.shortest for term in terms),
+        sum(term.longest for term in terms),
+    )
 
 
 def _either(choices: list[Piece]) -> Piece:
+    if len(choices) == 1:
+        return choices[0]
     return Piece(
         "|".join(choice.text for choice in choices),
+        tree.Choice(tuple(choice.node for choice in choices)),
         min(choice.shortest for choice in choices),
         max(choice.longest for choice in choices),
     )
