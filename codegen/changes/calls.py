@@ -4,16 +4,23 @@ No finding means a proof. So the old schema may be read as admitting more than i
 never less, and every keyword of the new one must be accounted for.
 """
 
-import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..diagnostics import TooComplex
 from ..load.keywords import brief
-from ..schema.kinds import admitted_kinds, declared_kinds, members_of, type_keyword
+from ..schema.budget import budget_for, spend, text_of
+from ..schema.kinds import (
+    admitted_kinds,
+    declared_kinds,
+    identity,
+    members_of,
+    type_keyword,
+)
 from ..schema.merge import UNEVALUATED, conjoin, flatten
 from ..schema.objects import UNIONS
-from ..schema.validity import is_valid
+from ..schema.validity import valid_among
 from ..schema.walk import Definitions, Schema, escape, target, without
 from .limits import tighter_limits
 from .overlap import are_disjoint, every_value
@@ -23,6 +30,8 @@ from .rules import Finding
 
 MAX_STEPS = 50_000
 _CHARACTERS_PER_STEP = 2_000
+_BUDGETS = 4  # Comparing two unions takes more work than building either.
+_STEPS_PER_PART = 3
 _CONTAINS = ("contains", "minContains", "maxContains")
 _CONDITIONAL = ("if", "then", "else")
 
@@ -30,7 +39,8 @@ _CONDITIONAL = ("if", "then", "else")
 def refused_calls(old: dict[str, Any], new: dict[str, Any]) -> list[Finding]:
     old_root, new_root, definitions = pair_up(old, new)
     try:
-        return _Prover(definitions).compare(old_root, new_root)
+        with budget_for(old, new, times=_BUDGETS):
+            return _Prover(definitions).compare(old_root, new_root)
     except (TooComplex, RecursionError):
         return [Finding("", "unclassified", "the change is too complex to compare")]
 
@@ -52,7 +62,7 @@ def _unclassified(what: str) -> Finding:
 
 
 def _text(value: Any) -> str:
-    return json.dumps(value, sort_keys=True)
+    return text_of(value, sort_keys=True)
 
 
 class _Prover:
@@ -66,7 +76,7 @@ class _Prover:
         self.open: dict[tuple[str, str], int] = {}  # with the depth where each began
         self.assumed: set[tuple[str, str]] = set()
 
-    def spend(self, characters: int = 0) -> None:
+    def count_step(self, characters: int = 0) -> None:
         self.steps += 1 + characters // _CHARACTERS_PER_STEP
         if self.steps > MAX_STEPS:
             raise TooComplex
@@ -84,7 +94,7 @@ class _Prover:
             # Values are finite, so a claim may rest on itself for a part of the value.
             self.assumed.add(pair)
             return [] if self.open[pair] < self.depth else [_unclassified("it")]
-        self.spend(len(pair[0]) + len(pair[1]))
+        self.count_step(len(pair[0]) + len(pair[1]))
         self.open[pair], proofs_before = self.depth, len(self.proven)
         findings = list(dict.fromkeys(self.decide(old, new)))
         del self.open[pair]
@@ -100,7 +110,7 @@ class _Prover:
         return not (self.compare(one, other) or self.compare(other, one))
 
     def are_disjoint(self, one: Schema, other: Schema) -> bool:
-        self.spend()
+        self.count_step()
         return are_disjoint(one, other, self.definitions)
 
     def decide(self, old: Schema, new: Schema) -> list[Finding]:
@@ -119,7 +129,7 @@ class _Prover:
             ]
         if (values := every_value(was, self.definitions)) is not None:
             return self.refused_values(values, was, new)
-        findings = list(self.keywords(was, new))
+        findings = list(self.keywords(was, _without_kept_members(old, new)))
         keyword = next((keyword for keyword in UNIONS if keyword in was), None)
         if not findings or keyword is None:
             return findings
@@ -134,7 +144,8 @@ class _Prover:
     def refused_values(
         self, values: list[Any], old: dict[str, Any], new: dict[str, Any]
     ) -> list[Finding]:
-        refused = [v for v in values if not is_valid(v, new, self.definitions)]
+        kept = set(map(identity, valid_among(values, new, self.definitions)))
+        refused = [value for value in values if identity(value) not in kept]
         rule = "type-narrowed" if members_of(old) is None else "enum-value-removed"
         shown = brief(refused)[1:].removesuffix("]")
         return [Finding("", rule, f"it can no longer be {shown}")] if refused else []
@@ -171,6 +182,7 @@ class _Prover:
         yield from tighter_limits(old, new, kinds)
         parts = list(object_parts(old, new)) if "object" in kinds else []
         parts += array_parts(old, new) if "array" in kinds else []
+        spend(_STEPS_PER_PART * len(parts))
         for step, was, now, summary in parts:
             self.depth += 1
             findings = self.compare(was, now)
@@ -224,13 +236,15 @@ class _Prover:
             map(self.are_equivalent, before, branches)
         ):
             return
-        if (
-            keyword == "anyOf"
-            and before
-            and all(
-                any(not self.compare(was, now) for now in branches) for was in before
-            )
-        ):
+        if keyword == "anyOf" and before:
+            kept = set(map(_text, branches))
+            if all(
+                _text(was) in kept
+                or any(not self.compare(was, now) for now in branches)
+                for was in before
+            ):
+                return
+        if keyword == "oneOf" and before and self.still_fits_one(before, branches):
             return
         for kind in sorted(kinds - {"integer"} if "number" in kinds else kinds):
             one_kind = {**old, "type": kind}
@@ -246,6 +260,28 @@ class _Prover:
                 yield from findings
             elif keyword == "oneOf" and len(candidates) > 1:
                 yield _unclassified("'oneOf', whose alternatives can overlap,")
+
+    def still_fits_one(self, before: list[Schema], after: list[Schema]) -> bool:
+        """A quick proof for `oneOf`, which compares no two branches that are unchanged."""
+        by_text = {_text(branch): branch for branch in (*before, *after)}
+        old, new = Counter(map(_text, before)), Counter(map(_text, after))
+        kept, gone, added = (
+            [by_text[text] for text in texts.elements()]
+            for texts in (old & new, old - new, new - old)
+        )
+        for was in gone:
+            heirs = [now for now in added if not self.are_disjoint(was, now)]
+            if len(heirs) != 1 or self.compare(was, heirs[0]):
+                return False
+        return all(self.are_disjoint(was, now) for was in kept for now in added)
+
+
+def _without_kept_members(old: Schema, new: dict[str, Any]) -> dict[str, Any]:
+    """`new`, with true for each member of its `allOf` that `old` has too."""
+    if isinstance(old, bool) or "allOf" not in new:
+        return new
+    kept = set(map(_text, old.get("allOf", ())))
+    return new | {"allOf": [_text(each) in kept or each for each in new["allOf"]]}
 
 
 def _conjuncts(flat: dict[str, Any]) -> list[dict[str, Any]]:

@@ -12,6 +12,7 @@ from ..model.shapes import Alias, Record, Shape
 from ..render.annotations import annotation
 from ..render.scope import Scope
 from ..render.tool_module import view_module
+from ..schema.budget import spend
 from ..spec import ToolSpec
 
 
@@ -47,6 +48,7 @@ class Package:
         self.plans = {p.tool_name: p for p in self._modules.values() if p.tool_name}
         self._types: dict[str, dict[str, Record | Alias]] = {}
         self._declarations: dict[Home, list[str]] = {}
+        self._attributes: dict[Home, dict[str, tuple[str, str]]] = {}
 
     def home(self, tool: str) -> Home:
         return Home(self.plans[tool].module, self.plans[tool].class_name)
@@ -62,22 +64,26 @@ class Package:
 
     def attributes(self, home: Home) -> dict[str, tuple[str, str]]:
         """Each field's attribute name and annotation, by its key in JSON."""
+        if home in self._attributes:
+            return self._attributes[home]
         if home not in self._declarations:
             for each in view_module(self._modules[home.module]).classes:
                 lines = [attribute.declaration for attribute in each.attributes]
                 self._declarations[Home(home.module, each.name)] = lines
         parts = (line.partition(": ") for line in self._declarations[home])
-        return {
+        self._attributes[home] = {
             each.key: (name, rest.partition(" = ")[0])
             # The attribute for undeclared keys comes last, and has no field.
             for each, (name, _, rest) in zip(
                 self.record(home).fields, parts, strict=False
             )
         }
+        return self._attributes[home]
 
     def possible(self, use: Use) -> Possible:
         found = Possible()
         pending = [use]
+        seen: set[Home] = set()
         for shape, module in pending:
             inner: Sequence[Shape] = ()
             match shape:
@@ -85,7 +91,8 @@ class Package:
                     home = Home(shape.module or module, shape.name)
                     named = self._type(home)
                     known = found.aliases if isinstance(named, Alias) else found.classes
-                    if home not in known:
+                    if home not in seen:
+                        seen.add(home)
                         known.append(home)
                         if isinstance(named, Alias):
                             pending.append(Use(named.shape, home.module))
@@ -115,6 +122,7 @@ class Package:
                 case _:
                     found.plain.add(_written(shape))
             pending += [Use(each, module) for each in inner]
+        spend(len(pending))
         return found
 
     def _type(self, home: Home) -> Record | Alias:

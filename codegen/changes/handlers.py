@@ -1,22 +1,24 @@
 """What changes for code that imports the generated classes and reads their attributes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from ..load.document import MISSING, follow
+from ..load.document import follow
 from ..load.keywords import brief
 from ..model.layout import Home
 from ..model.shapes import NO_DEFAULT, NOTHING, Field
+from ..schema.budget import budget_for
 from ..schema.kinds import identity
-from ..schema.walk import escape, target
+from ..schema.walk import children, closure, escape, target
 from .classes import Package, Possible, Use
 from .rules import Finding
 
 
-def handler_changes(tool: str, before: Package, after: Package) -> Iterator[Finding]:
-    return _Comparison(tool, before, after).classes(
-        before.home(tool), after.home(tool), ""
-    )
+def handler_changes(tool: str, before: Package, after: Package) -> list[Finding]:
+    comparison = _Comparison(tool, before, after)
+    with budget_for(before.specs[tool].schema, after.specs[tool].schema):
+        return list(comparison.classes(before.home(tool), after.home(tool), ""))
 
 
 class _Comparison:
@@ -25,11 +27,7 @@ class _Comparison:
         self.modules = before.home(tool).module, after.home(tool).module
         self.schema = after.specs[tool].schema
         self.seen: set[object] = set()
-
-    def is_new(self, *pair: object) -> bool:
-        is_new = pair not in self.seen
-        self.seen.add(pair)
-        return is_new
+        self.steps: dict[str, dict[str, str]] = {}
 
     def is_same_name(self, old: Home, new: Home) -> bool:
         """A class that becomes shared can still be imported from its tool's module."""
@@ -39,8 +37,9 @@ class _Comparison:
         return stayed and old.name == new.name
 
     def classes(self, old: Home, new: Home, pointer: str) -> Iterator[Finding]:
-        if not self.is_new(old, new):
+        if (old, new) in self.seen:
             return
+        self.seen.add((old, new))
         if not self.is_same_name(old, new):
             message = f"tools.{'.'.join(old)} is now tools.{'.'.join(new)}"
             yield Finding(pointer, "class-renamed", message)
@@ -68,8 +67,9 @@ class _Comparison:
             if key not in was
         }
         for name, written in gone:
-            heirs = [at for at, (_, other) in added.items() if other == written]
-            if len(gone) == len(heirs) == 1:
+            candidates = added.items() if len(gone) == 1 else ()
+            heirs = [at for at, (_, other) in candidates if other == written]
+            if len(heirs) == 1:
                 heir, _ = added.pop(heirs[0])
                 message = (
                     f"{old.name}.{name} is gone, and {heir} of the same type is new"
@@ -108,10 +108,12 @@ class _Comparison:
     def types(
         self, old: Use, new: Use, pointer: str, label: str, retyped: str
     ) -> Iterator[Finding]:
-        was, now = self.before.possible(old), self.after.possible(new)
         # An alias can hold itself, as a list's item.
-        if was.aliases and not self.is_new(id(old.shape), id(new.shape)):
+        if (id(old.shape), id(new.shape)) in self.seen:
             return
+        was, now = self.before.possible(old), self.after.possible(new)
+        if was.aliases:
+            self.seen.add((id(old.shape), id(new.shape)))
         if was.outline() != now.outline() or now.plain - was.plain:
             yield Finding(pointer, "field-retyped", f"{label} {retyped}")
         elif added := _added_literals(was, now):
@@ -120,8 +122,13 @@ class _Comparison:
                 "enum-value-added",
                 f"{label} can now be {brief(added)[1:].removesuffix(']')}",
             )
+        namesakes = defaultdict(list)
+        for alias in now.aliases:
+            namesakes[alias.name].append(alias)
         for alias in was.aliases:
-            if not any(self.is_same_name(alias, other) for other in now.aliases):
+            if not any(
+                self.is_same_name(alias, each) for each in namesakes[alias.name]
+            ):
                 message = f"the type of {label} is no longer tools.{'.'.join(alias)}"
                 yield Finding(pointer, "class-renamed", message)
         for pair in _paired(was.classes, now.classes):
@@ -134,20 +141,29 @@ class _Comparison:
 
     def below(self, pointer: str, step: str) -> str:
         """Where a step leads, through any references and combinations on the way."""
-        starts = [pointer]
-        for start in starts:
-            node = follow(self.schema, start)
-            if follow(node, step) is not MISSING:
-                return start + step
-            if isinstance(node, dict):
-                inner = [f"/$defs/{target(node)}"] if "$ref" in node else []
-                for keyword in ("allOf", "anyOf", "oneOf"):
-                    inner += [
-                        f"{start}/{keyword}/{n}"
-                        for n in range(len(node.get(keyword, ())))
-                    ]
-                starts += [each for each in inner if each not in starts]
-        return pointer + step
+        if pointer not in self.steps:
+            self.steps[pointer] = self.steps_from(pointer)
+        return self.steps[pointer].get(step, pointer) + step
+
+    def steps_from(self, pointer: str) -> dict[str, str]:
+        """Each step to a subschema, with the nearest schema that has it."""
+        found: dict[str, str] = {}
+        for start in closure([pointer], self.combined_at):
+            if isinstance(node := follow(self.schema, start), dict):
+                for step, _ in children(node):
+                    found.setdefault(step, start)
+        return found
+
+    def combined_at(self, pointer: str) -> list[str]:
+        """The pointers to the schemas that one refers to or combines."""
+        node = follow(self.schema, pointer)
+        if not isinstance(node, dict):
+            return []
+        inner = [f"/$defs/{target(node)}"] if "$ref" in node else []
+        for keyword in ("allOf", "anyOf", "oneOf"):
+            count = len(node.get(keyword, ()))
+            inner += [f"{pointer}/{keyword}/{n}" for n in range(count)]
+        return inner
 
 
 def _default(field: Field) -> object:

@@ -30,8 +30,8 @@ def tighter_limits(
                     "", "required-added", f"{key!r} is now required", "/required"
                 )
         for given, keys in new.get("dependentRequired", {}).items():
-            known = {given, *required, *old.get("dependentRequired", {}).get(given, ())}
-            for key in sorted(set(keys) - known):
+            known = {given, *old.get("dependentRequired", {}).get(given, ())}
+            for key in sorted(set(keys) - known - required):
                 message = f"{key!r} is now required along with {given!r}"
                 yield Finding("", "required-added", message, "/dependentRequired")
 

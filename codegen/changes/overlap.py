@@ -5,7 +5,7 @@ from typing import Any
 from ..schema.kinds import admitted_kinds, members_of
 from ..schema.merge import flatten
 from ..schema.objects import schema_for_key
-from ..schema.validity import is_valid
+from ..schema.validity import valid_among
 from ..schema.walk import Definitions, Schema, without
 
 _FEW_VALUES: dict[str, list[Any]] = {"boolean": [False, True], "null": [None]}
@@ -20,7 +20,7 @@ def every_value(flat: dict[str, Any], definitions: Definitions) -> list[Any] | N
             return None
         members = [value for kind in sorted(kinds) for value in _FEW_VALUES[kind]]
     rest = without(flat, "enum", "const")
-    return [value for value in members if is_valid(value, rest, definitions)]
+    return valid_among(members, rest, definitions)
 
 
 def are_disjoint(
@@ -33,7 +33,7 @@ def are_disjoint(
         return not common
     for one, other in (left, right), (right, left):
         if (values := members_of(one)) is not None:
-            return not any(is_valid(value, other, definitions) for value in values)
+            return not valid_among(values, other, definitions)
     keys = dict.fromkeys([*left.get("required", ()), *right.get("required", ())])
     return (
         depth > 0

@@ -58,7 +58,9 @@ def object_parts(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Part]:
 def array_parts(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Part]:
     def at(schema: dict[str, Any], index: int) -> Schema:
         first = schema.get("prefixItems", [])
-        found: Schema = first[index] if first[index:] else schema.get("items", True)
+        found: Schema = (
+            first[index] if index < len(first) else schema.get("items", True)
+        )
         return found
 
     old_count, count = (len(each.get("prefixItems", ())) for each in (old, new))

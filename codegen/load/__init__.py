@@ -12,10 +12,10 @@ from typing import NamedTuple
 from ..diagnostics import Diagnostic, Failure, Place
 from ..spec import ToolSpec
 from .bundle import bundle
-from .document import within
+from .document import ancestors
 from .files import sources, spec_files
 from .forms import Entry
-from .library import File, Library
+from .library import File, Library, TooMuchReferred
 from .spelling import suggest
 
 __all__ = ["Survey", "load_specs", "spec_files", "survey"]
@@ -58,6 +58,8 @@ def survey(paths: Sequence[Path], exclude: Collection[str] = ()) -> Survey:
             try:
                 spec = bundle(library, file, entry, source_of[file.path])
                 specs += [] if entry.faults else [spec]
+            except TooMuchReferred as failure:
+                return Survey([], faults + failure.diagnostics, library.referred)
             except Failure as failure:
                 faults += failure.diagnostics
             # Only now is it known which of them lie in annotations.
@@ -90,10 +92,12 @@ def _tools(library: Library) -> Iterator[tuple[File, list[Entry]]]:
 
 def _faults_between(entries: list[Entry]) -> Iterator[Diagnostic]:
     """The faults of documents that lie in none of their tools."""
-    for document in {entry.document for entry in entries if entry.document.faults}:
-        tools = [entry.pointer for entry in entries if entry.document is document]
+    tools = {(entry.document, entry.pointer) for entry in entries}
+    for document in {entry.document for entry in entries}:
         for fault in document.faults:
-            if not any(within(fault.place.pointer, tool) for tool in tools):
+            if not any(
+                (document, at) in tools for at in ancestors(fault.place.pointer)
+            ):
                 yield fault
 
 

@@ -2,15 +2,18 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ..diagnostics import Diagnostic, Failure, Place
 
 MAX_NESTING = 128
+MAX_KEY_LENGTH = 10_000  # A key is repeated in the pointer to everything below it.
 MISSING: Any = object()
 _FLOAT_DIGITS = 17  # enough to tell any two floats apart
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -35,25 +38,31 @@ class Document:
         line = next((lines[at] for at in ancestors(pointer) if at in lines), 0)
         return place(self.path, line, pointer)
 
+    @cached_property
+    def _faults_at(self) -> dict[str, list[Diagnostic]]:
+        found = defaultdict(list)
+        for fault in self.faults:
+            found[fault.place.pointer].append(fault)
+        return dict(found)
+
+    @cached_property
+    def _faults_within(self) -> dict[str, list[Diagnostic]]:
+        found = defaultdict(list)
+        for fault in self.faults:
+            for pointer in ancestors(fault.place.pointer):
+                found[pointer].append(fault)
+        return dict(found)
+
     def faults_in(self, pointer: str) -> list[Diagnostic]:
         """Those in a value, and those on the way to it, such as a key given twice."""
-        return [
-            fault
-            for fault in self.faults
-            if fault not in self.excused
-            and (
-                within(fault.place.pointer, pointer)
-                or within(pointer, fault.place.pointer)
-            )
-        ]
+        found = [f for at in ancestors(pointer) for f in self._faults_at.get(at, ())]
+        found += self._faults_within.get(pointer, ())
+        return [fault for fault in dict.fromkeys(found) if fault not in self.excused]
 
     def excuse_numbers(self, pointer: str) -> bool:
         """Whether a value holds invalid numbers, which then count as faults no more."""
-        found = [
-            fault
-            for fault in self.faults
-            if fault.rule == "invalid-number" and within(fault.place.pointer, pointer)
-        ]
+        faults = self._faults_within.get(pointer, ())
+        found = [fault for fault in faults if fault.rule == "invalid-number"]
         self.excused.update(found)
         return bool(found)
 
@@ -151,6 +160,11 @@ def unreadable(path: Path, line: int, rule: str, message: str, remedy: str) -> F
 def too_deep(path: Path, line: int = 0) -> Failure:
     message = f"values nest more than {MAX_NESTING} deep"
     return unreadable(path, line, "too-deep", message, "Move inner schemas to $defs.")
+
+
+def key_too_long(path: Path, key: str, line: int = 0) -> Failure:
+    message = f"the key {key[:40]!r}... has more than {MAX_KEY_LENGTH:,} characters"
+    return unreadable(path, line, "too-large", message, "Shorten it.")
 
 
 def check_nesting(path: Path, data: Any) -> None:

@@ -10,11 +10,13 @@ from typing import Any
 from ..diagnostics import Diagnostic
 from ..schema.walk import escape
 from .document import (
+    MAX_KEY_LENGTH,
     BadValue,
     Document,
     check_nesting,
     check_text,
     duplicate_key,
+    key_too_long,
     place,
     read_number,
     too_deep,
@@ -34,6 +36,9 @@ def read_json(path: Path, text: str) -> Document:
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         nonlocal suspect
         result = dict(pairs)
+        for key in result:
+            if len(key) > MAX_KEY_LENGTH:
+                raise key_too_long(path, key)
         suspect |= len(result) < len(pairs)
         return result
 

@@ -1,5 +1,6 @@
 """Every file that one load reads, and the way from a reference to its target."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,11 +12,21 @@ from urllib.parse import unquote, urlsplit
 from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 
 from ..diagnostics import Diagnostic, Failure
+from ..schema.walk import without
 from .document import MISSING, BadValue, Document, ancestors, follow
 from .files import read_documents
 from .forms import Entry, entries
 from .resources import Location, Tree, join
 from .spelling import suggest
+
+# Each tool gets its own copy of what it refers to. All those copies together may take
+# the greater of these two amounts of text.
+MAX_REFERRED_CHARACTERS = 10_000_000
+MAX_REFERRED_PER_BYTE = 50  # of the files that are read
+
+
+class TooMuchReferred(Failure):
+    """Ends the whole load, since every further tool would add to the excess."""
 
 
 @dataclass(eq=False)
@@ -26,6 +37,14 @@ class File:
     entries: list[Entry] = field(default_factory=list)
     # Each tool's schema, and each document that is not a list of tools or a tool.
     trees: dict[tuple[Document, str], Tree] = field(default_factory=dict)
+
+    @cached_property
+    def first_tools(self) -> list[Entry]:
+        """The tools of the first document, which is where references to a file lead."""
+        first = self.documents[0]
+        return [
+            each for each in self.entries if each.enveloped and each.document is first
+        ]
 
     def tree(self, document: Document, pointer: str) -> Tree:
         """The innermost tree around a place."""
@@ -39,6 +58,7 @@ class Library:
         self._files: dict[str, File] = {}
         self._metaschemas: dict[str, Tree] = {}
         self.referred: set[Path] = set()
+        self._bytes_read = self._characters_copied = 0
         self.listed = [self._open(path) for path in paths]
 
     def resolve(self, origin: Location, reference: str) -> Location:
@@ -51,10 +71,10 @@ class Library:
         if found.failure:
             raise Failure(found.failure)
         document = found.documents[0]
-        tools = [e for e in found.entries if e.enveloped and e.document is document]
         is_pointer = fragment.startswith("/")
         if is_pointer and follow(document.data, fragment) is not MISSING:
             return Location(found.tree(document, fragment), fragment)
+        tools = found.first_tools
         # A file that is one tool stands for that tool's schema.
         start = (tools[0].schema_pointer if len(tools) == 1 else None) or ""
         if tools and not start and not fragment:
@@ -63,6 +83,22 @@ class Library:
         return _descend(
             Location(found.tree(document, start), start), fragment, reference
         )
+
+    def count_copy(self, location: Location) -> None:
+        """Note that a tool takes a copy of the schema that stands at `location`."""
+        value = location.value()
+        if isinstance(value, dict):  # These are copied only if they are referred to.
+            value = without(value, "$defs", "definitions", "components")
+        self._characters_copied += len(json.dumps(value, ensure_ascii=False))
+        limit = max(MAX_REFERRED_CHARACTERS, MAX_REFERRED_PER_BYTE * self._bytes_read)
+        if self._characters_copied > limit:
+            message = (
+                f"the tools refer to more than {limit:,} characters of schemas, "
+                "counted once for each tool that uses them"
+            )
+            remedy = "Refer to smaller schemas, or build fewer tools into one package."
+            fault = Diagnostic(location.place(), "too-large", message, remedy)
+            raise TooMuchReferred([fault])
 
     def referred_to(self) -> set[Document | File]:
         """The documents that others refer to, whether or not a tool gets there.
@@ -93,6 +129,7 @@ class Library:
         file = self._files[real] = File(path)
         try:
             file.documents = read_documents(path)
+            self._bytes_read += path.stat().st_size
         except Failure as failure:
             file.failure = failure.diagnostics
         for document in file.documents:

@@ -1,6 +1,7 @@
 """Checks a tool's schema and all that it refers to, and rewrites them as 2020-12."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,6 +29,7 @@ from .resources import RECURSIVE_ANCHOR, Location, Resource, Tree
 
 MAX_DEFINITIONS = 2_000
 MAX_SCHEMAS = 100_000
+MAX_DYNAMIC_ANCHORS = 100  # Each reference carries all those that are in scope.
 # Generators write null for these when they have nothing to say.
 _NULL_IS_ABSENT = (ANNOTATIONS - {"default"}) | {"format", "required"}
 _NOTES = ANNOTATIONS | {"example"}
@@ -54,17 +56,19 @@ class Normaliser:
     faults: list[Diagnostic] = field(default_factory=list)
     oddities: list[Oddity] = field(default_factory=list)
     _pending: list[Definition] = field(default_factory=list)
+    _clashes: Counter[str] = field(default_factory=Counter)  # by wanted name
 
     def run(self) -> Schema:
         """The root, with `definitions` and `faults` filled in."""
         start = self.current.location
         root = self._rewrite(start, start.tree.draft)
         for definition in self._pending:
-            self.current, location = definition, definition.location
-            schema = self._rewrite(location, location.resources()[0].draft)
-            self.definitions[self.names[definition]] = schema
             if len(self.names) > MAX_DEFINITIONS:
                 raise _too_large(start, f"{MAX_DEFINITIONS:,} definitions")
+            self.current, location = definition, definition.location
+            self.library.count_copy(location)
+            schema = self._rewrite(location, location.resources()[0].draft)
+            self.definitions[self.names[definition]] = schema
         return root
 
     def _rewrite(self, location: Location, draft: Draft) -> Schema:
@@ -136,9 +140,10 @@ class Normaliser:
         document = self.current.location.tree.document
         if not document.faults and value.keys() <= keywords.RULES.keys():
             return value
-        for key, fault in keywords.broken_entries(value, keywords.RULES, document):
+        broken = dict(keywords.broken_entries(value, keywords.RULES, document))
+        for key, fault in broken.items():
             self._report(fault, f"{pointer}/{escape(key)}")
-            value = without(value, key)
+        value = {key: inner for key, inner in value.items() if key not in broken}
         for key in sorted(_NOTES.intersection(value)) if document.faults else ():
             if document.excuse_numbers(f"{pointer}/{key}"):
                 message = f"{key!r} holds a number that a float cannot"
@@ -197,6 +202,8 @@ class Normaliser:
         here = Location(start.tree, pointer)
         entered = [r for r in here.resources() if within(r.pointer, start.pointer)]
         scope = _enter(self.current.scope, here.tree, entered[::-1])
+        if len(scope) > MAX_DYNAMIC_ANCHORS:
+            raise _too_large(start, f"{MAX_DYNAMIC_ANCHORS} dynamic anchors in scope")
         try:
             target = self.library.resolve(here, reference)
         except Failure as failure:
@@ -223,10 +230,10 @@ class Normaliser:
         return REF_PREFIX + self.names[definition]
 
     def _unused(self, wanted: str) -> str:
-        name, number = wanted, 1
+        name = wanted
         while name in self.definitions:
-            number += 1
-            name = f"{wanted}_{number}"
+            self._clashes[wanted] += 1
+            name = f"{wanted}_{self._clashes[wanted] + 1}"
         self.definitions[name] = True  # held until its turn comes
         return name
 

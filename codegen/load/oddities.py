@@ -1,8 +1,11 @@
 """What is legal in a schema, but can hardly be what its author meant."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from ..diagnostics import TooComplex
+from ..schema.budget import budget_for
 from ..schema.effect import CHECKED_FORMATS, KIND_LIMITED_BY, applies
 from ..schema.kinds import declared_kinds, kind_of
 from ..schema.objects import schema_for_key
@@ -10,6 +13,7 @@ from .document import BadValue
 from .keywords import brief
 from .spelling import fold, suggest
 
+_MAX_SUGGESTIONS = 3  # They are slow to find, and later warnings are only counted.
 _FORMAT_BY_FOLD = {fold(name): name for name in CHECKED_FORMATS}
 
 
@@ -34,8 +38,16 @@ def oddities_in(schema: dict[str, Any]) -> Iterator[tuple[str, BadValue]]:
                 yield keyword, BadValue("excluded-member", message, remedy)
         elif keyword == "required" and schema.get("additionalProperties") is False:
             declared = schema.get("properties", {})
-            for key in value:
-                if key not in declared and schema_for_key(schema, key) is False:
-                    message = f"{key!r} is required but not allowed, so no object fits"
-                    remedy = suggest(key, declared, "Declare it under 'properties'.")
-                    yield keyword, BadValue("undeclared-required", message, remedy)
+            undeclared = [key for key in value if key not in declared]
+            for number, key in enumerate(_never_allowed(schema, undeclared)):
+                message = f"{key!r} is required but not allowed, so no object fits"
+                choices = declared if number < _MAX_SUGGESTIONS else ()
+                remedy = suggest(key, choices, "Declare it under 'properties'.")
+                yield keyword, BadValue("undeclared-required", message, remedy)
+
+
+def _never_allowed(schema: dict[str, Any], keys: list[str]) -> list[str]:
+    # With too many keys and patterns to compare, a later stage refuses the tool.
+    with suppress(TooComplex), budget_for(keys):
+        return [key for key in keys if schema_for_key(schema, key) is False]
+    return []

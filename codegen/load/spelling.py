@@ -1,7 +1,11 @@
 """Tells a slip of the hand from another word."""
 
+import bisect
 import difflib
 from collections.abc import Iterable
+
+_MAX_CHOICES = 200
+_NEIGHBOURS = 5
 
 
 def fold(word: str) -> str:
@@ -29,5 +33,9 @@ def _within(left: str, right: str, edits: int) -> bool:
 
 def suggest(written: str, choices: Iterable[str], otherwise: str) -> str:
     """A remedy that names the closest choice."""
-    close = difflib.get_close_matches(written, sorted(choices), n=1)
+    ordered = sorted(choices)
+    if len(ordered) > _MAX_CHOICES:  # Comparing is slow, so try those that sort nearby.
+        place = bisect.bisect(ordered, written)
+        ordered = ordered[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS]
+    close = difflib.get_close_matches(written, ordered, n=1)
     return f"Did you mean {close[0]!r}?" if close else otherwise

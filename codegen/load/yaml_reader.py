@@ -6,7 +6,7 @@ than the library's constructors, and they would also make dates, sets and bytes.
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,12 +16,14 @@ from ruamel.yaml.error import YAMLError
 from ..diagnostics import Diagnostic, Place
 from ..schema.walk import escape
 from .document import (
+    MAX_KEY_LENGTH,
     MAX_NESTING,
     BadValue,
     Document,
     check_nesting,
     check_text,
     duplicate_key,
+    key_too_long,
     number_out_of_range,
     read_number,
     too_deep,
@@ -29,6 +31,10 @@ from .document import (
 )
 
 MAX_ALIASED_VALUES = 1_000_000
+# A file's aliases may stand for the greater of these two amounts of text.
+MAX_ALIASED_CHARACTERS = 1_000_000
+MAX_ALIASED_PER_CHARACTER = 50
+_PUNCTUATION = 4  # the characters around each value, were it written as JSON
 # The scanner lets the built-in errors out for a bad escape or %YAML version.
 _PARSE_ERRORS = (YAMLError, ValueError, OverflowError, AssertionError)
 _CORE = "tag:yaml.org,2002:"
@@ -59,11 +65,11 @@ _PLAIN_TAGS = (None, "!", f"{_CORE}map", f"{_CORE}seq", f"{_CORE}str")
 
 def read_yaml(path: Path, text: str) -> list[Document]:
     try:
-        return _documents(path, YAML(typ="safe").parse(text))
+        return _documents(path, YAML(typ="safe").parse(text), len(text))
     except _PARSE_ERRORS:
         pass  # The C parser is many times faster, but refuses a little of YAML 1.2.
     try:
-        return _documents(path, YAML(typ="safe", pure=True).parse(text))
+        return _documents(path, YAML(typ="safe", pure=True).parse(text), len(text))
     except _PARSE_ERRORS as error:
         mark = getattr(error, "problem_mark", None)
         line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
@@ -73,23 +79,33 @@ def read_yaml(path: Path, text: str) -> list[Document]:
         raise unreadable(path, line + 1, "syntax", message, remedy) from None
 
 
-def _documents(path: Path, stream: Iterator[Any]) -> list[Document]:
+def _documents(path: Path, stream: Iterator[Any], length: int) -> list[Document]:
+    text = _AliasedText(max(MAX_ALIASED_CHARACTERS, MAX_ALIASED_PER_CHARACTER * length))
     documents = (
-        _Builder(path, stream).document()
+        _Builder(path, stream, text).document()
         for event in stream
         if isinstance(event, events.DocumentStartEvent)
     )
     return [document for document in documents if document.data is not None]
 
 
+@dataclass
+class _AliasedText:
+    """The characters that aliases stand for, in all the documents of a file."""
+
+    limit: int
+    length: int = 0
+
+
 class _Anchored(NamedTuple):
     value: Any
     size: int
+    length: int
     fault: Diagnostic | None  # the first one in it
 
 
 class _Builder:
-    def __init__(self, path: Path, stream: Iterator[Any]) -> None:
+    def __init__(self, path: Path, stream: Iterator[Any], text: _AliasedText) -> None:
         self.path = path
         self.stream = stream
         self.lines: dict[str, int] = {}
@@ -97,7 +113,9 @@ class _Builder:
         self.valueless: set[str] = set()
         self.anchors: dict[str, _Anchored] = {}
         self.size = 0  # values so far, with aliases expanded
+        self.length = 0  # and their characters
         self.aliased = 0
+        self.aliased_text = text
 
     def document(self) -> Document:
         data = self._value(next(self.stream), "", 1)
@@ -112,7 +130,9 @@ class _Builder:
         if isinstance(event, events.AliasEvent):
             return self._alias(event, pointer)
         size_before, faults_before = self.size, len(self.faults)
+        length_before = self.length
         self.size += 1
+        self.length += _PUNCTUATION + len(getattr(event, "value", ""))
         value: Any = None
         try:
             if isinstance(event, events.ScalarEvent):
@@ -127,7 +147,7 @@ class _Builder:
         if event.anchor:
             first = next(iter(self.faults[faults_before:]), None)
             self.anchors[event.anchor] = _Anchored(
-                value, self.size - size_before, first
+                value, self.size - size_before, self.length - length_before, first
             )
         return value
 
@@ -178,6 +198,8 @@ class _Builder:
         if not isinstance(key, str) and not isinstance(event, events.ScalarEvent):
             fault = BadValue("syntax", "a key must be text", "Put it in quotes.")
             self._report(fault, event, pointer)
+        if isinstance(key, str) and len(key) > MAX_KEY_LENGTH:
+            raise key_too_long(self.path, key, event.start_mark.line + 1)
         return key if isinstance(key, str) else "?"
 
     def _alias(self, event: Any, pointer: str) -> Any:
@@ -186,16 +208,23 @@ class _Builder:
             message = f"*{event.anchor} names no anchor that is complete by here"
             remedy = "Quote text that starts with *. Use $ref for recursion."
             raise unreadable(self.path, line, "syntax", message, remedy)
-        value, size, fault = self.anchors[event.anchor]
+        value, size, length, fault = self.anchors[event.anchor]
         if fault:  # it must count here too, in case the anchor's tool is excluded
             where = replace(fault.place, pointer=pointer.removesuffix("/<<"))
             self.faults.append(replace(fault, place=where))
         self.size += size
         self.aliased += size
-        if self.aliased > MAX_ALIASED_VALUES:
-            message = f"aliases expand to more than {MAX_ALIASED_VALUES:,} values"
-            remedy = "Share schemas with $ref."
-            raise unreadable(self.path, line, "too-large", message, remedy)
+        self.length += length
+        text = self.aliased_text
+        text.length += length
+        for count, limit, unit in (
+            (self.aliased, MAX_ALIASED_VALUES, "values"),
+            (text.length, text.limit, "characters"),
+        ):
+            if count > limit:
+                message = f"aliases expand to more than {limit:,} {unit}"
+                remedy = "Share schemas with $ref, and write long text once."
+                raise unreadable(self.path, line, "too-large", message, remedy)
         return value
 
     def _report(self, fault: BadValue, event: Any, pointer: str) -> None:

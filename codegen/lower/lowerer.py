@@ -5,10 +5,10 @@ What it cannot say goes into a description, so the model is still told.
 """
 
 import functools
-import json
 from typing import Any
 
 from ..profiles import Mode
+from ..schema.budget import spend, spend_on_copy, text_of
 from ..schema.kinds import admitted_kinds, type_keyword
 from ..schema.merge import UNEVALUATED, flatten, joined_description
 from ..schema.objects import UNIONS
@@ -20,6 +20,7 @@ from ..schema.walk import (
     annotations_of,
     escape,
     map_children,
+    own_size,
     plain_reference,
     references,
     walk,
@@ -33,6 +34,8 @@ from .site import NOT_TAKEN, Ledger, Site, described
 from .spelling import Spelling
 
 MAX_INLINED_SCHEMAS = 2000
+MAX_INLINED_CHARACTERS = 500_000
+_STEPS_PER_SCHEMA = 5
 # Most providers refuse a root that has any of these.
 _NOT_AT_ROOT = ("anyOf", "oneOf", "allOf", "enum", "const", "not")
 
@@ -59,7 +62,8 @@ class Lowerer:
         self.made_nullable: dict[int, Schema] = {}
         self.was_cut = False
         self._expanding: list[str] = []
-        self._inlined = 0
+        self._inlined_schemas = self._inlined_characters = 0
+        self._known_kinds: dict[str, frozenset[str]] = {}
 
     def lower_root(self, schema: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         """The wire schema, and the sentences for the tool's description."""
@@ -90,13 +94,27 @@ class Lowerer:
     def lower(self, schema: Schema, pointer: str) -> dict[str, Any]:
         if isinstance(schema, bool):
             schema = {} if schema else {"not": {}}
-        if self._expanding:
-            self._inlined += 1
-            if self._inlined > MAX_INLINED_SCHEMAS:
-                raise TooLarge
+        self.count(schemas=1)
         if "$ref" in schema or "allOf" in schema:
             return self.combined(schema, pointer)
         return self.flat(schema, pointer)
+
+    def count(self, schemas: int = 0, characters: int = 0) -> None:
+        """Note what is written. Raises `TooLarge` if inlining has added too much."""
+        # At depth 0 no reference is inlined, so there is no smaller form to try.
+        if self._expanding and self.inline_depth != 0:
+            self._inlined_schemas += schemas
+            self._inlined_characters += characters
+            if (
+                self._inlined_schemas > MAX_INLINED_SCHEMAS
+                or self._inlined_characters > MAX_INLINED_CHARACTERS
+            ):
+                raise TooLarge
+        spend(schemas * _STEPS_PER_SCHEMA)
+        spend_on_copy(characters)
+
+    def kinds(self, schema: Schema) -> frozenset[str]:
+        return admitted_kinds(schema, self.definitions, self._known_kinds)
 
     def flat(self, schema: dict[str, Any], pointer: str) -> dict[str, Any]:
         site = Site(schema, pointer, self.ledger)
@@ -113,7 +131,7 @@ class Lowerer:
             notes = self.flat(annotations_of(schema) | said, pointer)
             reference = {"$ref": REF_PREFIX + name}
             return {"anyOf": [reference], **notes} if notes else reference
-        key = json.dumps(without_annotations(schema))
+        key = text_of(without_annotations(schema))
         is_too_deep = depth is not None and len(self._expanding) >= depth
         if key in self._expanding or (is_too_deep and references(schema)):
             return self.cut(schema, pointer)
@@ -136,7 +154,7 @@ class Lowerer:
         )
         self.ledger.report.rewrite(pointer, "expansion-capped", change, reason)
         wire = {key: schema[key] for key in schema.keys() & {"description"}}
-        if kinds := type_keyword(admitted_kinds(schema, self.definitions)):
+        if kinds := type_keyword(self.kinds(schema)):
             wire["type"] = kinds
         name = plain_reference(schema)
         words = (
@@ -145,6 +163,7 @@ class Lowerer:
         return described(self.flat(wire, pointer), [words])
 
     def fill(self, site: Site) -> None:
+        self.count(characters=own_size(site.left))
         order = list(site.left)
         reshape(site, self.mode)
         for keyword in list(site.left):

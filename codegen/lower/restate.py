@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from ..schema.budget import spend_on_copy, spend_on_reading
 from ..schema.merge import joined_description
 from ..schema.walk import (
     Definitions,
@@ -16,6 +17,8 @@ from .spelling import Spelling
 
 _MAX_LENGTH = 2000
 _MAX_EXPANSIONS = 30
+# Each schema but a reference takes three characters or more.
+_MAX_SCHEMAS = _MAX_LENGTH // 3 + _MAX_EXPANSIONS + 1
 _SENTENCES = {
     "minimum": "At least {}.",
     "maximum": "At most {}.",
@@ -36,6 +39,10 @@ _SENTENCES = {
 }
 
 
+class _TooLong(Exception):
+    pass
+
+
 def restate(
     keywords: dict[str, Any],
     definitions: Definitions,
@@ -43,24 +50,31 @@ def restate(
     with_descriptions: bool,
 ) -> str | None:
     """Sentences for keywords that belong together; None if they would be too long."""
-    budget = [_MAX_EXPANSIONS]
+    expansions = schemas = 0
 
     def expand(_: str, schema: Schema) -> Schema:
+        nonlocal expansions, schemas
+        schemas += 1
+        expansions += isinstance(schema, dict) and "$ref" in schema
+        if expansions > _MAX_EXPANSIONS or schemas > _MAX_SCHEMAS:
+            raise _TooLong
         if isinstance(schema, bool):
             return schema
         result = map_children(without_annotations(schema), expand)
         if with_descriptions:
             result |= joined_description([schema])
         if "$ref" in result:
-            budget[0] -= 1
-            inner = expand("", definitions[target(result)]) if budget[0] >= 0 else True
+            inner = expand("", definitions[target(result)])
             rest = without(result, "$ref")
             if rest.keys() == {"description"} and isinstance(inner, dict):
                 return inner | joined_description([rest, inner])
             return {"allOf": [inner, rest]} if rest else inner
         return result
 
-    spelled = spelling.apply(map_children(keywords, expand))
+    try:
+        spelled = spelling.apply(map_children(keywords, expand))
+    except _TooLong:
+        return None
     assert isinstance(spelled, dict)
     match list(spelled.items()):
         case [("pattern", pattern)]:
@@ -75,7 +89,11 @@ def restate(
             text = _SENTENCES[keyword].format(_compact(value))
         case _:
             text = f"Schema: {_compact(spelled)}."
-    return text if len(text) <= _MAX_LENGTH and budget[0] >= 0 else None
+    if len(text) > _MAX_LENGTH:
+        spend_on_reading(len(text))
+        return None
+    spend_on_copy(len(text))
+    return text
 
 
 def _compact(value: Any) -> str:

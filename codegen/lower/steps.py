@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from ..diagnostics import TooComplex
+from ..schema.budget import spend, spend_on_copy
 from ..schema.kinds import admitted_kinds, members_of
-from ..schema.validity import is_valid
+from ..schema.validity import valid_among
 from ..schema.walk import Definitions, Schema, target
 from .report import Unfit
 from .spelling import Spelling, property_names, respell_member
@@ -52,7 +53,9 @@ def restoring_steps(
                 *node.get("patternProperties", {}).values(),
             ]
             items += [node.get("items", True), *node.get("prefixItems", ())]
-        named = (key for node in nodes for key in property_names(node))
+        named = [key for node in nodes for key in property_names(node)]
+        spend(len(named) + len(others) + len(items))
+        spend_on_copy(sum(map(len, named)))
         states.append(
             {
                 "keys": {spelling.keys[k]: k for k in named if k in spelling.keys},
@@ -80,6 +83,7 @@ def in_place(
     seen = set()
     queue = list(schemas)
     for node in queue:
+        spend()
         if isinstance(node, dict) and id(node) not in seen:
             seen.add(id(node))
             yield node
@@ -113,12 +117,13 @@ def _values(
 ) -> dict[str, str]:
     values: dict[str, str] = {}
     for member in (m for node in nodes for m in members_of(node) or ()):
-        trimmed = respell_member(member)
-        # A value that is right as it stands is never changed.
-        if trimmed != member and not any(
-            isinstance(s, dict) and is_valid(trimmed, s, definitions) for s in place
-        ):
+        if (trimmed := respell_member(member)) != member:
             values.setdefault(trimmed, member)
+    # A value that is right as it stands is never changed.
+    for schema in place:
+        if values and isinstance(schema, dict):
+            for trimmed in valid_among(list(values), schema, definitions):
+                del values[trimmed]
     return values
 
 

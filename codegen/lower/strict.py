@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from ..profiles import StrictMode
+from ..schema.budget import spend_on_copy
 from ..schema.kinds import (
-    admitted_kinds,
     declared_kinds,
     kind_of,
     members_of,
@@ -61,7 +61,7 @@ class StrictLowerer(Lowerer):
                 schema = {"type": type_keyword(kinds), **schema}
         elif keyword := shaping_union(schema, self.definitions):
             branches = whole_branches(schema, keyword, self.definitions)
-            possible = [b for b in branches if admitted_kinds(b, self.definitions)]
+            possible = [b for b in branches if self.kinds(b)]
             schema = {keyword: possible, **notes}
         kinds = declared_kinds(schema)
         if isinstance(schema.get("type"), list) and kinds & _CONTAINERS.keys():
@@ -97,7 +97,7 @@ class StrictLowerer(Lowerer):
                 site.say(keyword, reason="strict mode takes no union beside a type")
         for kind, keywords in _CONTAINERS.items():
             if kind not in kinds and (stray := left.keys() & keywords):
-                if kind in admitted_kinds(left, self.definitions):
+                if kind in self.kinds(left):
                     raise Unfit(site.pointer, "it has no type")
                 for keyword in stray:  # they have no effect on other types
                     del left[keyword]
@@ -140,7 +140,7 @@ class StrictLowerer(Lowerer):
         for key, child in properties.items():
             if key not in required:
                 where = f"{pointer}/properties/{escape(key)}"
-                if "null" in admitted_kinds(child, self.definitions):
+                if "null" in self.kinds(child):
                     raise Unfit(
                         where,
                         "it may be null or left out, and strict mode would lose the difference",
@@ -163,6 +163,7 @@ def _spliced(branch: dict[str, Any]) -> list[dict[str, Any]]:
     words = [branch["description"]] if "description" in branch else []
     if words and any("$ref" in inner for inner in branch["anyOf"]):
         return [branch]
+    spend_on_copy(len(branch.get("description", "")) * len(branch["anyOf"]))
     return [described(inner, words) for inner in branch["anyOf"]]
 
 

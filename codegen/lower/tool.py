@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..diagnostics import TooComplex
 from ..profiles import Dialect, Mode, StrictMode
+from ..schema.budget import budget_for, spend
 from ..schema.objects import schema_for_key
 from ..schema.walk import Definitions, Schema, target
 from .cost import cost_of
@@ -51,14 +52,17 @@ def _strictly(tool: _Tool, mode: StrictMode, spelling: Spelling) -> Lowered:
         )
     except TooLarge:
         raise Unfit("", "it is too large once its references are inlined") from None
+    except TooComplex:
+        raise Unfit("", "it is too large in the form that strict mode needs") from None
     return dataclasses.replace(lowered, cost=cost_of(lowered.schema, mode))
 
 
 def _loosely(tool: _Tool, mode: Mode, spelling: Spelling) -> Lowered:
     definitions = tool.schema.get("$defs", {})
-    can_keep = mode.takes("$ref") and not (
-        mode.loops_need_exit and _has_closed_loop(definitions)
-    )
+    with budget_for(tool.schema):
+        can_keep = mode.takes("$ref") and not (
+            mode.loops_need_exit and _has_closed_loop(definitions)
+        )
     depths: tuple[int | None, ...] = _INLINE_DEPTHS
     if can_keep:
         tries_inlining = mode.inlines_references and definitions
@@ -75,9 +79,11 @@ def _loosely(tool: _Tool, mode: Mode, spelling: Spelling) -> Lowered:
 
 
 def _run(tool: _Tool, lowerer: Lowerer) -> Lowered:
-    wire, words = lowerer.lower_root(tool.schema)
-    spelling, report = lowerer.ledger.spelling, lowerer.ledger.report
-    steps = restoring_steps(wire, spelling, lowerer.made_nullable)
+    spelling = lowerer.ledger.spelling
+    with budget_for(tool.schema):
+        wire, words = lowerer.lower_root(tool.schema)
+        steps = restoring_steps(wire, spelling, lowerer.made_nullable)
+    report = lowerer.ledger.report
     report.rewrites += spelling.report.rewrites
     schema = spelling.apply(wire)
     assert isinstance(schema, dict)
@@ -108,5 +114,6 @@ def _unavoidable(schema: Schema) -> Iterator[str]:
     for branches in schema.get("anyOf", ()), schema.get("oneOf", ()):
         if not any(isinstance(b, dict) and b.get("type") == "null" for b in branches):
             below += branches
+    spend(len(below))
     for child in below:
         yield from _unavoidable(child)

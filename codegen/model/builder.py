@@ -1,9 +1,10 @@
 """Turn one module's schemas into classes, aliases and the shapes of their fields."""
 
-import json
+from itertools import chain
 from typing import Any
 
 from ..diagnostics import TooComplex
+from ..schema.budget import budget_for, spend, spend_on_copy, text_of
 from ..schema.effect import CHECKED_FORMATS
 from ..schema.kinds import (
     ALL_KINDS,
@@ -23,8 +24,10 @@ from ..schema.validity import is_valid
 from ..schema.walk import (
     Schema,
     is_leaf,
+    own_size,
     plain_reference,
     without,
+    without_annotations,
 )
 from .hints import Hint
 from .layout import ModulePlan
@@ -49,6 +52,7 @@ from .shapes import (
 from .unions import Branch, by_kind, literals_of, union_of
 
 MAX_TYPES = 5000
+_STEPS_PER_SHAPE = 5  # which stands for the work of writing its checks
 _NUMBER_LIMITS = (
     "minimum",
     "exclusiveMinimum",
@@ -71,16 +75,8 @@ _KEYWORDS = {
 def build_types(plan: ModulePlan) -> list[Record | Alias]:
     """The module's types, each after those that it uses, as far as cycles allow."""
     builder = _Builder(plan)
-    if plan.root is None:
-        for name, home in plan.homes.items():
-            if home.module == plan.module:
-                builder.definition(name)
-    else:
-        root = flatten(plan.root, plan.definitions)
-        schema = root if isinstance(root, dict) else {"not": {}}
-        described = {**schema, "description": plan.description}
-        name = plan.class_name
-        builder.record(name, described, Hint((name,)), plan.tool_name)
+    with budget_for(plan.root, plan.definitions):
+        builder.module()
     return builder.types
 
 
@@ -92,9 +88,24 @@ class _Builder:
         shared = (home.name for home in plan.homes.values())
         self.names = Namespace({*TYPE_NAMES, plan.class_name, *shared})
         self.known: dict[str, Shape] = {}
+        self.imported: dict[str, Shape] = {}
         self.known_kinds: dict[str, frozenset[str]] = {}
 
+    def module(self) -> None:
+        plan = self.plan
+        if plan.root is None:
+            for name, home in plan.homes.items():
+                if home.module == plan.module:
+                    self.definition(name)
+        else:
+            root = flatten(plan.root, plan.definitions)
+            schema = root if isinstance(root, dict) else {"not": {}}
+            described = {**schema, "description": plan.description}
+            name = plan.class_name
+            self.record(name, described, Hint((name,)), plan.tool_name)
+
     def shape(self, schema: Schema, hint: Hint) -> Shape:
+        spend(_STEPS_PER_SHAPE)
         if isinstance(schema, bool):
             return ANYTHING if schema else NOTHING
         if name := plain_reference(schema):
@@ -102,13 +113,15 @@ class _Builder:
         if "$ref" not in schema and "allOf" not in schema:
             return self.flat_shape(schema, hint)
         # A merge can lead back to itself, so it is remembered like a definition.
-        key = json.dumps(schema)
+        key = text_of(schema)
         return self.known.get(key) or self.named(key, schema, hint.titled(schema))
 
     def check_only(self, schema: Schema) -> Shape:
         """A shape that gives the same verdict, but needs no class."""
         if isinstance(schema, bool) or plain_reference(schema):
             return self.shape(schema, Hint(("",)))
+        spend(_STEPS_PER_SHAPE)
+        spend_on_copy(own_size(without_annotations(schema)))
         declared = {
             key: schema_for_key(schema, key) for key in schema.get("properties", ())
         }
@@ -117,12 +130,15 @@ class _Builder:
         return self.guard(self.by_type(rest, None), schema, rules)
 
     def definition(self, name: str) -> Shape:
-        if name in self.known:
-            return self.known[name]
+        if found := self.known.get(name) or self.imported.get(name):
+            return found
         schema, home = self.definitions[name], self.plan.homes.get(name)
         if home and home.module != self.plan.module:
             is_record = self.is_record(flatten(schema, self.definitions))
-            return Named(home.name, self.kinds(schema), is_record, home.module)
+            self.imported[name] = Named(
+                home.name, self.kinds(schema), is_record, home.module
+            )
+            return self.imported[name]
         if home:
             return self.named(name, schema, Hint((home.name,)), is_shared=True)
         return self.named(name, schema, Hint((class_name(name, "Definition"),)))
@@ -152,6 +168,7 @@ class _Builder:
         return reference
 
     def flat_shape(self, schema: dict[str, Any], hint: Hint) -> Shape:
+        spend_on_copy(own_size(without_annotations(schema)))
         if schema.get("not") in ({}, True):
             return NOTHING
         if (literals := literals_of(schema, self.definitions)) is not None:
@@ -219,12 +236,14 @@ class _Builder:
             isinstance(schema, dict)
             and declared_kinds(schema) == {"object"}
             and not shaping_union(schema, self.definitions)
-            and bool(properties_of(schema, self.definitions))
+            and bool(
+                schema.get("properties") or properties_of(schema, self.definitions)
+            )
         )
 
     def inline_record(self, schema: dict[str, Any], hint: Hint) -> Shape:
         """An object that is written out again under the same name keeps its class."""
-        key = json.dumps([hint.words[-1], schema])
+        key = text_of([hint.words[-1], schema])
         if key not in self.known:
             self.known[key] = self.record(self.names.claim(hint.name), schema, hint)
         return self.known[key]
@@ -241,6 +260,9 @@ class _Builder:
         others = others_of(schema, lambda child: self.shape(child, hint.below("value")))
         rules = tuple(rules_of(schema, self.check_only, self.definitions))
         description = schema.get("description", "")
+        texts = (each.key + each.description for each in fields)
+        defaults = (str(f.default) for f in fields if f.default is not NO_DEFAULT)
+        spend_on_copy(len(description) + sum(map(len, chain(texts, defaults))))
         self.types.append(Record(name, description, fields, others, rules, tool_name))
         return Named(name, frozenset({"object"}), is_record=True)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..schema.walk import Schema, is_leaf, reachable, without
+from ..schema.walk import Schema, closure, is_leaf, references, without
 from ..spec import ToolSpec
 from .names import MODULE_NAMES, TYPE_NAMES, Namespace, class_name, digest, snake_name
 
@@ -32,13 +32,17 @@ class ModulePlan:
 
 class _Definition(NamedTuple):
     name: str
-    needs: list[str]
+    needs: dict[str, None]  # a set that keeps its order
     spec: ToolSpec
 
 
 def plan_modules(specs: Sequence[ToolSpec]) -> list[ModulePlan]:
     found: dict[str, _Definition] = {}
-    identities = {spec.name: _identify(spec, found) for spec in specs}
+    texts = {spec.name: _digests(spec) for spec in specs}
+    copies = Counter(text for own in texts.values() for text in own.values())
+    identities = {
+        spec.name: _identify(spec, texts[spec.name], copies, found) for spec in specs
+    }
     uses = Counter(key for keys in identities.values() for key in keys.values())
     shared = {key: each for key, each in found.items() if uses[key] > 1}
 
@@ -87,16 +91,30 @@ def plan_modules(specs: Sequence[ToolSpec]) -> list[ModulePlan]:
     return plans
 
 
-def _identify(spec: ToolSpec, found: dict[str, _Definition]) -> dict[str, str]:
-    """A key for each definition, the same wherever it has the same name and meaning."""
+def _digests(spec: ToolSpec) -> dict[str, str]:
     definitions = spec.schema.get("$defs", {})
-    texts = {name: digest(json.dumps([name, s])) for name, s in definitions.items()}
+    return {name: digest(json.dumps([name, s])) for name, s in definitions.items()}
+
+
+def _identify(
+    spec: ToolSpec,
+    texts: dict[str, str],
+    copies: Counter[str],
+    found: dict[str, _Definition],
+) -> dict[str, str]:
+    """A key for each definition that other tools may share with this one.
+
+    The key is the same wherever a definition has the same name and meaning.
+    """
+    definitions = spec.schema.get("$defs", {})
+    direct = {name: references(schema) for name, schema in definitions.items()}
     keys = {}
     for name, schema in definitions.items():
-        if not is_leaf(schema):
-            needs = reachable(schema, definitions)
+        if copies[texts[name]] > 1 and not is_leaf(schema):
+            needs = closure(direct[name], direct.__getitem__)
             keys[name] = digest("".join(texts[n] for n in [name, *needs]))
-            found.setdefault(keys[name], _Definition(name, needs, spec))
+            if keys[name] not in found:
+                found[keys[name]] = _Definition(name, dict.fromkeys(needs), spec)
     return keys
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ..schema.budget import spend_on_copy
 from ..schema.kinds import members_of
 from ..schema.merge import UNEVALUATED
 from ..schema.validity import for_validator
@@ -42,6 +43,7 @@ def rules_of(
     yield from _object_rules(schema, shape)
     if not UNEVALUATED.isdisjoint(schema):
         standalone = json.dumps(for_validator(schema, definitions), ensure_ascii=False)
+        spend_on_copy(len(standalone))
         yield Rule("validator.unevaluated", (standalone,))
 
 

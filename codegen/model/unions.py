@@ -1,10 +1,11 @@
 """Choose the cheapest exact way to tell a union's branches, or an enum's members, apart."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 from ..schema.kinds import kind_of, members_of
 from ..schema.objects import find_tag, object_branches
-from ..schema.validity import is_valid
+from ..schema.validity import valid_among
 from ..schema.walk import Definitions, Schema, without
 from .shapes import NUMERIC, Alternatives, ByKind, Scalar, Shape, Tagged
 
@@ -34,11 +35,11 @@ def literals_of(schema: dict[str, Any], definitions: Definitions) -> Shape | Non
         return None
     rest = without(schema, "enum", "const")
     choices: dict[str, list[Any]] = {}
-    for member in members:
-        if is_valid(member, rest, definitions):
-            kind = kind_of(member)
-            spelled = int(member) if kind == "integer" else member
-            choices.setdefault(kind, []).append(spelled)
+    for member in valid_among(members, rest, definitions):
+        kind = kind_of(member)
+        choices.setdefault(kind, []).append(
+            int(member) if kind == "integer" else member
+        )
     if not choices.keys() <= {"string", "integer", "boolean", "null"}:
         return None
     return by_kind([Scalar(kind, choices=tuple(own)) for kind, own in choices.items()])
@@ -72,9 +73,8 @@ def _tell_apart(
         return shapes[0]
     enums = [shape for shape in shapes if isinstance(shape, Scalar) and shape.choices]
     if len(enums) == len(shapes):
-        choices = [choice for shape in enums for choice in shape.choices]
-        once = (c for c in choices if not is_exclusive or choices.count(c) == 1)
-        if kept := tuple(dict.fromkeys(once)):
+        counts = Counter(choice for shape in enums for choice in shape.choices)
+        if kept := tuple(c for c in counts if not is_exclusive or counts[c] == 1):
             return Scalar(enums[0].kind, choices=kept)
     if _kinds(group) == {"object"}:
         objects = object_branches([branch.schema for branch in group], definitions)

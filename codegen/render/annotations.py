@@ -34,13 +34,9 @@ def annotation(shape: Shape, scope: Scope, *extra: str) -> str:
         return scope.use("Any")
     # Linters want all of a union's choices in one Literal.
     choices = dict.fromkeys(choice for leaf in leaves for choice in _choices(leaf))
+    one_literal = f"{scope.use('Literal')}[{', '.join(choices)}]" if choices else ""
     written = (
-        (
-            f"{scope.use('Literal')}[{', '.join(choices)}]"
-            if _choices(leaf)
-            else _member(leaf, scope)
-        )
-        for leaf in leaves
+        one_literal if _choices(leaf) else _member(leaf, scope) for leaf in leaves
     )
     members = dict.fromkeys([*written, *extra])
     ordered = sorted(members, key=lambda member: member == "None")

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..resources import runtime_module
+from .budget import spend
 from .walk import Definitions, Schema, target
 
 # "number" stands for fractions here, so a schema of type number has both numeric kinds.
@@ -11,6 +12,7 @@ ALL_KINDS = frozenset(
     {"object", "array", "string", "integer", "number", "boolean", "null"}
 )
 _KIND_OF_TYPE = {dict: "object", list: "array", str: "string", bool: "boolean"}
+_MEMBERS_PER_STEP = 4
 
 
 def kind_of(value: Any) -> str:
@@ -36,6 +38,7 @@ def admitted_kinds(
     """An upper bound: `not` and conditionals may refuse more. `known` is a cache."""
     if isinstance(schema, bool):
         return ALL_KINDS if schema else frozenset()
+    spend(1 + len(schema.get("enum", ())) // _MEMBERS_PER_STEP)
     known = {} if known is None else known
     kinds = declared_kinds(schema)
     if "const" in schema:
@@ -62,6 +65,7 @@ def members_of(schema: dict[str, Any]) -> list[Any] | None:
     listed += [schema["enum"]] if "enum" in schema else []
     if not listed:
         return None
+    spend(len(listed[-1]) // _MEMBERS_PER_STEP)
     first, last = (
         {identity(v): v for v in values} for values in (listed[0], listed[-1])
     )

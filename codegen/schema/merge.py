@@ -1,9 +1,11 @@
 """Fold `allOf` and `$ref` into one schema that admits exactly the same values."""
 
-import json
-from collections.abc import Iterable
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, TypeVar
 
+from .budget import spend, text_of
 from .kinds import declared_kinds, type_keyword
 from .walk import ANNOTATIONS, Definitions, Schema, target
 
@@ -31,8 +33,13 @@ _FAMILIES = (
     ("contains", "minContains", "maxContains"),
 )
 _FAMILY_OF = {keyword: family for family in _FAMILIES for keyword in family}
+_COMBINABLE = (
+    _LOWER_BOUNDS | _UPPER_BOUNDS | {*_PROPERTIES, *_ITEMS, "required", "type"}
+)
 # These see their neighbours, so a member that has one keeps its own scope.
 UNEVALUATED = frozenset({"unevaluatedProperties", "unevaluatedItems"})
+
+_Key = TypeVar("_Key", str, int)
 
 
 def conjoin(*schemas: Schema) -> Schema:
@@ -46,7 +53,7 @@ def conjoin(*schemas: Schema) -> Schema:
             if member is False:
                 return False
             if member is not True and member:
-                members[json.dumps(member)] = member
+                members[text_of(member)] = member
     if len(members) > 1:
         return {"allOf": list(members.values())}
     return next(iter(members.values()), True)
@@ -69,11 +76,12 @@ def flatten(
     """
     if isinstance(schema, bool) or ("$ref" not in schema and "allOf" not in schema):
         return schema
-    merged: dict[str, Any] = {}
+    merger = _Merger()
     apart: list[Schema] = []
     followed: set[str] = set()
     members: list[Schema] = [schema]
     for member in members:
+        spend()
         if member is False:
             return False
         if member is True:
@@ -85,8 +93,9 @@ def flatten(
             followed.add(target(member))
             members.append(definitions[target(member)])
         members.extend(member.get("allOf", ()))
-        if left_over := _absorb(merged, member):
+        if left_over := merger.absorb(member):
             apart.append(left_over)
+    merged = merger.merged()
     if merged.get("type") == []:
         return False
     if joins_descriptions:
@@ -98,76 +107,103 @@ def _outline(member: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in member.items() if key not in UNEVALUATED}
 
 
-def _absorb(merged: dict[str, Any], member: dict[str, Any]) -> dict[str, Any]:
-    """Move what fits from `member` into `merged`, and return the rest."""
-    left_over: dict[str, Any] = {}
-    handled = {"$ref", "allOf"}
-    for keyword in member:
-        if keyword in handled:
-            continue
-        family = _FAMILY_OF.get(keyword, (keyword,))
-        handled.update(family)
-        ours = {key: merged[key] for key in family if key in merged}
-        theirs = {key: member[key] for key in family if key in member}
-        both = _combine(family, ours, theirs) if ours else theirs
-        if both is None:
-            left_over.update(theirs)
-        else:
-            merged.update(both)
-    return left_over
+class _Merger:
+    """Collects all members first, since merging them in pairs takes quadratic time."""
+
+    def __init__(self) -> None:
+        self._keywords: dict[str, Any] = {}  # in the order of their first use
+        # For each family of keywords, what the members say of it, by its text.
+        self._sides: dict[tuple[str, ...], dict[str, dict[str, Any]]] = {}
+        self._first: dict[tuple[str, ...], dict[str, Any]] = {}
+
+    def absorb(self, member: dict[str, Any]) -> dict[str, Any]:
+        """Take what fits from `member`, and return the rest."""
+        left_over: dict[str, Any] = {}
+        keywords = (key for key in member if key not in ("$ref", "allOf"))
+        for family in dict.fromkeys(_FAMILY_OF.get(key, (key,)) for key in keywords):
+            side = {key: member[key] for key in family if key in member}
+            if self._takes(family, side):
+                for key, value in side.items():
+                    self._keywords.setdefault(key, value)
+            else:
+                left_over.update(side)
+        return left_over
+
+    def _takes(self, family: tuple[str, ...], side: dict[str, Any]) -> bool:
+        first = self._first.setdefault(family, side)
+        if first is side or family[0] in ANNOTATIONS:
+            return True
+        if family not in self._sides:
+            self._sides[family] = {text_of(first): first}
+        sides, text = self._sides[family], text_of(side)
+        has_patterns = "patternProperties" in first or "patternProperties" in side
+        if family[0] in _COMBINABLE and not has_patterns:
+            sides.setdefault(text, side)
+        return text in sides
+
+    def merged(self) -> dict[str, Any]:
+        merged = dict(self._keywords)
+        for family, sides in self._sides.items():
+            if len(sides) > 1:
+                merged.update(_combine(family, list(sides.values())))
+        return merged
 
 
-def _combine(
-    family: tuple[str, ...], ours: dict[str, Any], theirs: dict[str, Any]
-) -> dict[str, Any] | None:
-    keyword = family[0]
-    # Compared as text, because Python takes true for 1.
-    if keyword in ANNOTATIONS or json.dumps(ours) == json.dumps(theirs):
-        return ours
+def _combine(family: tuple[str, ...], sides: list[dict[str, Any]]) -> dict[str, Any]:
     if family is _PROPERTIES:
-        return _combine_properties(ours, theirs)
-    if family is _ITEMS:
-        return _combine_items(ours, theirs)
-    if keyword in _LOWER_BOUNDS:
-        return {keyword: max(ours[keyword], theirs[keyword])}
-    if keyword in _UPPER_BOUNDS:
-        return {keyword: min(ours[keyword], theirs[keyword])}
-    if keyword == "required":
-        return {keyword: list(dict.fromkeys(ours[keyword] + theirs[keyword]))}
-    if keyword == "type":
-        return {keyword: type_keyword(declared_kinds(ours) & declared_kinds(theirs))}
-    return None
-
-
-def _combine_properties(*sides: dict[str, Any]) -> dict[str, Any] | None:
-    if any("patternProperties" in side for side in sides):
-        return None
-    others = [side.get("additionalProperties", True) for side in sides]
-    declared = [side.get("properties", {}) for side in sides]
-    combined: dict[str, Any] = {}
-    if any("properties" in side for side in sides):
-        combined["properties"] = {
-            name: conjoin(
-                *(p.get(name, o) for p, o in zip(declared, others, strict=True))
-            )
-            for properties in declared
-            for name in properties
-        }
-    if any("additionalProperties" in side for side in sides):
-        combined["additionalProperties"] = conjoin(*others)
-    return combined
-
-
-def _combine_items(*sides: dict[str, Any]) -> dict[str, Any]:
-    rests = [side.get("items", True) for side in sides]
-    prefixes = [side.get("prefixItems", []) for side in sides]
-    combined: dict[str, Any] = {}
-    if length := max(map(len, prefixes)):
-        padded = (
-            prefix + [rest] * (length - len(prefix))
-            for prefix, rest in zip(prefixes, rests, strict=True)
+        declared = [side.get("properties", {}) for side in sides]
+        others = [side.get("additionalProperties", True) for side in sides]
+        return _given(
+            sides, _PROPERTIES, _conjoin_by_key(declared, others), conjoin(*others)
         )
-        combined["prefixItems"] = [conjoin(*at) for at in zip(*padded, strict=True)]
-    if any("items" in side for side in sides):
-        combined["items"] = conjoin(*rests)
-    return combined
+    if family is _ITEMS:
+        prefixes = [dict(enumerate(side.get("prefixItems", ()))) for side in sides]
+        rests = [side.get("items", True) for side in sides]
+        prefix = list(_conjoin_by_key(prefixes, rests).values())
+        return _given(sides, _ITEMS, prefix, conjoin(*rests))
+    [keyword] = family
+    values = [side[keyword] for side in sides]
+    if keyword == "required":
+        return {keyword: list(dict.fromkeys(key for keys in values for key in keys))}
+    if keyword == "type":
+        kinds = frozenset.intersection(*map(declared_kinds, sides))
+        return {keyword: type_keyword(kinds)}
+    return {keyword: max(values) if keyword in _LOWER_BOUNDS else min(values)}
+
+
+def _given(
+    sides: list[dict[str, Any]], family: tuple[str, ...], *values: Any
+) -> dict[str, Any]:
+    """The family's keywords with their values, less those that no side has."""
+    pairs = zip(family, values, strict=False)
+    return {key: value for key, value in pairs if any(key in side for side in sides)}
+
+
+def _conjoin_by_key(
+    declared: Sequence[Mapping[_Key, Schema]], others: Sequence[Schema]
+) -> dict[_Key, Schema]:
+    return {
+        key: conjoin(*(declared[side].get(key, others[side]) for side in sides))
+        for key, sides in sides_by_key(declared, others)
+    }
+
+
+def sides_by_key(
+    declared: Sequence[Mapping[_Key, Schema]], others: Sequence[object]
+) -> Iterator[tuple[_Key, list[int]]]:
+    """Each declared key, with the positions of the sides that decide its schema.
+
+    `others` is what each side says of the keys that it does not declare. Of the sides
+    that say the same, one stands for all, so most keys need only a few of them.
+    """
+    declaring: dict[_Key, list[int]] = defaultdict(list)
+    alike: dict[str, list[int]] = defaultdict(list)
+    for side, keys in enumerate(declared):
+        alike[text_of(others[side])].append(side)
+        for key in keys:
+            declaring[key].append(side)
+    for key, sides in declaring.items():
+        for group in alike.values():
+            sides += islice((side for side in group if key not in declared[side]), 1)
+        spend(len(sides))
+        yield key, sorted(sides)

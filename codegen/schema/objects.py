@@ -1,16 +1,19 @@
 """What an object schema says about each of its properties, unions included."""
 
-import json
+import functools
 import re
+from collections import Counter
 from typing import Any, NamedTuple
 
+from .budget import spend, text_of
 from .kinds import admitted_kinds, declared_kinds, members_of
-from .merge import UNEVALUATED, conjoin, flatten
+from .merge import UNEVALUATED, conjoin, flatten, sides_by_key
 from .patterns import translate
 from .walk import Definitions, Schema, without, without_annotations
 
 UNIONS = ("anyOf", "oneOf")
 _MAX_FURTHER_UNIONS = 2
+_PATTERNS_PER_STEP = 4
 
 
 class Property(NamedTuple):
@@ -21,15 +24,20 @@ class Property(NamedTuple):
 
 def schema_for_key(schema: dict[str, Any], key: str) -> Schema:
     """Everything that applies to the value under `key`."""
+    patterns = schema.get("patternProperties", {})
+    spend(len(patterns) // _PATTERNS_PER_STEP)
     applying = [
-        child
-        for pattern, child in schema.get("patternProperties", {}).items()
-        if re.search(translate(pattern), key)
+        child for each, child in patterns.items() if _compiled(each).search(key)
     ]
     if key in schema.get("properties", ()):
         declared: Schema = schema["properties"][key]
         return conjoin(declared, *applying) if applying else declared
     return conjoin(*applying or [schema.get("additionalProperties", True)])
+
+
+@functools.cache  # The cache in `re` is too small for an object with many patterns.
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(translate(pattern))
 
 
 def object_branches(
@@ -48,8 +56,9 @@ def properties_of(
     schema: dict[str, Any], definitions: Definitions
 ) -> dict[str, Property]:
     """The declared properties, then those that only the object's alternatives declare."""
-    required = schema.get("required", [])
+    required = dict.fromkeys(schema.get("required", ()))
     keys = [*schema.get("properties", ()), *required]
+    spend(len(keys))
     found = {
         key: Property(schema_for_key(schema, key), key in required) for key in keys
     }
@@ -58,30 +67,35 @@ def properties_of(
         choices.append([schema.get("then", True), schema.get("else", True)])
     for choice in choices:
         branches = object_branches(choice, definitions)
-        for key in (key for b in branches for key in b.get("properties", ())):
+        requiring = Counter(key for b in branches for key in b.get("required", ()))
+        declared = [branch.get("properties", {}) for branch in branches]
+        others = [
+            (b.get("additionalProperties"), b.get("patternProperties"))
+            for b in branches
+        ]
+        for key, sides in sides_by_key(declared, others):
             outer = found.get(key) or Property(schema_for_key(schema, key), False)
             is_described = key in found and (outer.schema is not True or outer.is_loose)
             if not is_described and outer.schema is not False:
-                found[key] = _from_branches(key, outer, branches)
+                each = [schema_for_key(branches[side], key) for side in sides]
+                by_all = requiring[key] == len(branches)
+                found[key] = _from_branches(outer, each, by_all)
     return found
 
 
 def _from_branches(
-    key: str, outer: Property, branches: list[dict[str, Any]]
+    outer: Property, each: list[Schema], is_required_by_all: bool
 ) -> Property:
-    each = [schema_for_key(branch, key) for branch in branches]
     is_loose = any(schema is True for schema in each)
     if is_loose and outer.is_required:
         return outer
-    distinct = {json.dumps(s): s for s in each if not isinstance(s, bool)}
+    distinct = {text_of(s): s for s in each if not isinstance(s, bool)}
     either = list(distinct.values())
     merged = (
         either[0] if len(either) == 1 else {"anyOf": either} if either else is_loose
     )
-    by_all = not is_loose and all(key in b.get("required", ()) for b in branches)
-    return Property(
-        conjoin(outer.schema, merged), outer.is_required or by_all, is_loose
-    )
+    is_required = outer.is_required or (is_required_by_all and not is_loose)
+    return Property(conjoin(outer.schema, merged), is_required, is_loose)
 
 
 def shaping_union(schema: dict[str, Any], definitions: Definitions) -> str | None:
@@ -128,7 +142,8 @@ def find_tag(
     branches: list[dict[str, Any]], definitions: Definitions
 ) -> tuple[str, list[list[str]]] | None:
     """A required property whose string value picks one branch, and each one's values."""
-    for key in branches[0].get("required", ()):
+    requiring = Counter(key for b in branches for key in b.get("required", ()))
+    for key in (key for key, count in requiring.items() if count == len(branches)):
         tags = [_tags(branch, key, definitions) for branch in branches]
         flat = [tag for values in tags for tag in values]
         if all(tags) and len(flat) == len(set(flat)):
@@ -138,7 +153,7 @@ def find_tag(
 
 def _tags(branch: dict[str, Any], key: str, definitions: Definitions) -> list[str]:
     schema = flatten(branch.get("properties", {}).get(key, True), definitions)
-    if isinstance(schema, bool) or key not in branch.get("required", ()):
+    if isinstance(schema, bool):
         return []
     values = [schema["const"]] if "const" in schema else schema.get("enum", [])
     return values if all(isinstance(value, str) for value in values) else []

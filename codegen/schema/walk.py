@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
+from .budget import spend
+
 Schema: TypeAlias = dict[str, Any] | bool
 Definitions: TypeAlias = Mapping[str, Schema]
 
@@ -49,6 +51,7 @@ def children(schema: Schema) -> Iterator[tuple[str, Schema]]:
     """Each direct subschema, with its pointer from `schema`."""
     if isinstance(schema, bool):
         return
+    spend()
     for keyword, value in schema.items():
         if keyword in HOLDS_MAP:
             for name, child in value.items():
@@ -72,6 +75,7 @@ def map_children(
     schema: dict[str, Any], change: Callable[[str, Schema], Schema]
 ) -> dict[str, Any]:
     """A copy with each direct subschema replaced by `change(pointer, subschema)`."""
+    spend()
     result = dict(schema)
     for keyword, value in schema.items():
         if keyword in HOLDS_MAP:
@@ -103,10 +107,14 @@ def references(schema: Schema) -> list[str]:
 
 def reachable(schema: Schema, definitions: Definitions) -> list[str]:
     """The definitions that a schema needs, directly or through others."""
-    found = references(schema)
-    seen = set(found)
+    return closure(references(schema), lambda name: references(definitions[name]))
+
+
+def closure(names: list[str], needs: Callable[[str], list[str]]) -> list[str]:
+    """`names`, and then all that they need, directly or through others."""
+    found, seen = list(names), set(names)
     for name in found:
-        fresh = [other for other in references(definitions[name]) if other not in seen]
+        fresh = [other for other in needs(name) if other not in seen]
         seen.update(fresh)
         found.extend(fresh)
     return found
@@ -122,6 +130,18 @@ def without_annotations(schema: dict[str, Any]) -> dict[str, Any]:
 
 def without(schema: dict[str, Any], *keywords: str) -> dict[str, Any]:
     return {key: value for key, value in schema.items() if key not in keywords}
+
+
+def own_size(schema: dict[str, Any]) -> int:
+    """Roughly the characters that a schema takes to write, less its subschemas."""
+    size = 0
+    for keyword, value in schema.items():
+        size += len(keyword)
+        if keyword in HOLDS_MAP:
+            size += sum(map(len, value))
+        elif keyword not in HOLDS_SCHEMAS:
+            size += len(str(value))
+    return size
 
 
 def is_leaf(schema: Schema) -> bool:
