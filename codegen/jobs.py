@@ -4,48 +4,34 @@ import functools
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypedDict, final
+from typing import TYPE_CHECKING, TypeAlias
 
+from . import __version__
 from .diagnostics import TooComplex
 from .lower import Lowered, declare, lower_tool
 from .model.layout import Home, ModulePlan
 from .model.names import digest
 from .profiles import Dialect, Profile
 from .render.provider_module import declaration_entry, view_provider
+from .render.scope import OWN_RUNTIME
 from .render.tool_module import view_module
 
 if TYPE_CHECKING:
     from .render.environment import Templates
 
 
-@final
-class Text(TypedDict):
+@dataclass(frozen=True)
+class Product:
+    """One module. Every field is JSON, so that the cache can store it as it is."""
+
+    path: str
     text: str
-
-
-@final
-class SharedModule(TypedDict):
-    text: str
-    needs_validator: bool
-
-
-@final
-class ToolModule(TypedDict):
-    text: str
-    needs_validator: bool
-    entries: list[str]  # of DECLARATIONS, one a provider
-    statuses: dict[str, int]
-
-
-@final
-class Refusal(TypedDict):
-    is_too_complex: bool
-
-
-# JSON, so that it can be stored as it is.
-Product: TypeAlias = Text | SharedModule | ToolModule | Refusal
+    needs_validator: bool = False
+    # A tool's entry in each provider's DECLARATIONS, by the provider's name.
+    entries: dict[str, str] = field(default_factory=dict)
+    statuses: dict[str, int] = field(default_factory=dict)  # of a tool's constraints
 
 
 @dataclass(frozen=True)
@@ -54,12 +40,20 @@ class Context:
 
     profiles: tuple[Profile, ...]
     templates: Path | None
+    runtime: str | None = None  # the package that has it, if this one does not
+
+    @property
+    def runtime_module(self) -> str:
+        """How a module under `tools/` or `declarations/` imports the runtime."""
+        return f"{self.runtime}.runtime" if self.runtime else OWN_RUNTIME
 
     @functools.cached_property
     def renderer(self) -> "Templates":
         from .render.environment import Templates
 
-        return Templates(self.templates)
+        return Templates(
+            self.templates, runtime_module=self.runtime_module, version=__version__
+        )
 
 
 @dataclass(frozen=True)
@@ -67,42 +61,44 @@ class ModuleJob:
     """A module under `tools/`, and for a tool, its declaration for each provider."""
 
     plan: ModulePlan
-    wire_names: tuple[str, ...]
+    wire_names: dict[str, str]  # by provider
 
     def key(self) -> str:
         return digest(json.dumps([vars(self.plan), self.wire_names]))
 
     def run(self, context: Context) -> Product:
+        """Raises TooComplex."""
         try:
-            module = view_module(self.plan)
+            module = view_module(self.plan, context.runtime_module)
             entries, statuses = self._declarations(context.profiles)
-        except (TooComplex, RecursionError):
-            return {"is_too_complex": True}
-        text = context.renderer.render_package("tool", module=module)
-        shared = SharedModule(text=text, needs_validator=module.needs_validator)
-        if self.plan.tool_name is None:
-            return shared
-        return ToolModule(**shared, entries=entries, statuses=statuses)
+        except RecursionError:
+            raise TooComplex from None
+        return Product(
+            f"tools/{self.plan.module}.py",
+            context.renderer.render_package("tool", module=module),
+            module.needs_validator,
+            entries,
+            statuses,
+        )
 
     def _declarations(
         self, profiles: tuple[Profile, ...]
-    ) -> tuple[list[str], Counter[str]]:
+    ) -> tuple[dict[str, str], Counter[str]]:
         plan = self.plan
         if plan.root is None or plan.tool_name is None:
-            return [], Counter()
+            return {}, Counter()
         schema = {**plan.root, "$defs": plan.definitions}
         by_dialect: dict[Dialect, Lowered] = {}
-        entries = []
+        entries = {}
         statuses: Counter[str] = Counter()
-        for profile, name in zip(profiles, self.wire_names, strict=True):
+        for profile in profiles:
             dialect = profile.dialect
             lowered = by_dialect.get(dialect) or lower_tool(
                 plan.description, schema, dialect
             )
             by_dialect[dialect] = lowered
-            entries.append(
-                declaration_entry(plan.tool_name, declare(name, lowered, profile))
-            )
+            declared = declare(self.wire_names[profile.name], lowered, profile)
+            entries[profile.name] = declaration_entry(plan.tool_name, declared)
             statuses.update(each.status for each in set(lowered.report.constraints))
         return entries, statuses
 
@@ -115,9 +111,9 @@ class ProviderJob:
         return self.profile.name
 
     def run(self, context: Context) -> Product:
-        name = f"providers/{self.profile.name}.py.jinja"
+        path = f"providers/{self.profile.name}.py"
         view = {"provider": view_provider(self.profile)}
-        return {"text": context.renderer.render(name, True, view)}
+        return Product(path, context.renderer.render(f"{path}.jinja", True, view))
 
 
 @dataclass(frozen=True)
@@ -138,7 +134,8 @@ class IndexJob:
         return digest(json.dumps(vars(self)))
 
     def run(self, context: Context) -> Product:
-        return {"text": context.renderer.render_package("tools", **vars(self))}
+        text = context.renderer.render_package("tools", **vars(self))
+        return Product("tools/__init__.py", text)
 
 
 Job: TypeAlias = ModuleJob | ProviderJob | IndexJob

@@ -5,15 +5,14 @@ import functools
 import importlib
 import os
 import re
-import sys
 from pathlib import Path
 from types import ModuleType
 
 PACKAGE = Path(__file__).parent
 # A wheel holds them inside the package; a checkout, beside it.
-TEMPLATES = PACKAGE / "templates"
-if not TEMPLATES.is_dir():
-    TEMPLATES = PACKAGE.parent / "templates"
+_IS_WHEEL = (PACKAGE / "templates").is_dir()
+TEMPLATES = (PACKAGE if _IS_WHEEL else PACKAGE.parent) / "templates"
+_RUNTIME = "codegen.templates.runtime" if _IS_WHEEL else "templates.runtime"
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -52,8 +51,5 @@ def _hidden_names(files: list[Path]) -> set[str]:
 
 @functools.cache
 def runtime_module(name: str) -> ModuleType:
-    """A module of the runtime, for where the generator must think just as it does."""
-    package = ModuleType("codegen_runtime")
-    package.__path__ = [str(TEMPLATES / "runtime")]
-    sys.modules.setdefault(package.__name__, package)
-    return importlib.import_module(f"{package.__name__}.{name}")
+    """A module of the runtime, for where the generator must agree with it exactly."""
+    return importlib.import_module(f"{_RUNTIME}.{name}")

@@ -1,6 +1,7 @@
 """What to build: the command line's options laid over `[tool.codegen]`."""
 
 import dataclasses
+import keyword
 import os
 import tomllib
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ class Settings:
     templates: Path | None = None
     exclude: tuple[str, ...] = ()
     strict: tuple[str, ...] = ()  # providers whose optional strict mode is wanted
+    runtime: str | None = None  # the package whose runtime and providers this one uses
+    client: bool = True
 
 
 class BadSettings(Exception):
@@ -26,7 +29,7 @@ class BadSettings(Exception):
 
 
 _PATHS = ("specs", "out", "templates")
-_SINGLE = ("out", "templates")
+_SINGLE = ("out", "templates", "runtime")
 _OPTION_SPELLINGS = {"provider": "providers"}
 
 
@@ -41,7 +44,19 @@ def load_settings(**options: Any) -> Settings:
     """An option that is given replaces the project's setting."""
     project = find_project()
     stored = read_settings(project) if project else {}
-    return Settings(**{**stored, **{k: v for k, v in options.items() if v}})
+    given = {key: value for key, value in options.items() if value not in (None, ())}
+    settings = Settings(**{**stored, **given})
+    if settings.runtime is not None and not _is_import_name(settings.runtime):
+        raise BadSettings(
+            f"the runtime must be a package's name as it is imported, such as "
+            f"shop.generated, but is {settings.runtime!r}"
+        )
+    return settings
+
+
+def _is_import_name(name: str) -> bool:
+    parts = name.split(".")
+    return all(part.isidentifier() and not keyword.iskeyword(part) for part in parts)
 
 
 def read_settings(project: Path) -> dict[str, Any]:
@@ -58,6 +73,11 @@ def read_settings(project: Path) -> dict[str, Any]:
         where = f"{project}: [tool.codegen] {written}"
         if key not in known:
             raise BadSettings(f"{where} is no setting; there are {', '.join(known)}")
+        if key == "client":
+            if not isinstance(value, bool):
+                raise BadSettings(f"{where} must be true or false")
+            settings[key] = value
+            continue
         values = value if isinstance(value, list) and key not in _SINGLE else [value]
         if not all(isinstance(each, str) for each in values):
             wanted = "text" if key in _SINGLE else "a list of text"

@@ -1,5 +1,6 @@
 """Run a build's jobs, on all cores when there are enough of them."""
 
+import dataclasses
 import multiprocessing
 import os
 import signal
@@ -8,7 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 
-from .diagnostics import Diagnostic, Failure
+from .diagnostics import Failure, TooComplex
 from .jobs import Context, Job, Product
 
 # Schemas nest to a stated limit, and each level takes a few frames.
@@ -20,15 +21,15 @@ _context: Context
 
 def run_jobs(
     jobs: Sequence[Job], context: Context
-) -> Iterator[Product | list[Diagnostic]]:
-    """The outcome of each job, in order."""
+) -> Iterator[Product | Failure | TooComplex]:
+    """What each job made, or why it failed, in order."""
     count = min(os.cpu_count() or 1, _MAX_WORKERS, len(jobs) // _JOBS_PER_WORKER)
     if count < 2:
         yield from (_attempt(job, context) for job in jobs)
         return
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     start = multiprocessing.get_context("fork" if can_fork else "spawn")
-    fresh = Context(context.profiles, context.templates)
+    fresh = dataclasses.replace(context)  # without its renderer, which cannot be sent
     pool = ProcessPoolExecutor(count, start, initializer=_begin, initargs=(fresh,))
     try:
         yield from pool.map(_work, jobs, chunksize=8)
@@ -51,12 +52,12 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _work(job: Job) -> Product | list[Diagnostic]:
+def _work(job: Job) -> Product | Failure | TooComplex:
     return _attempt(job, _context)
 
 
-def _attempt(job: Job, context: Context) -> Product | list[Diagnostic]:
+def _attempt(job: Job, context: Context) -> Product | Failure | TooComplex:
     try:
         return job.run(context)
-    except Failure as failure:
-        return failure.diagnostics
+    except (Failure, TooComplex) as fault:
+        return fault

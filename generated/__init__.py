@@ -6,15 +6,10 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-from .runtime.errors import (
-    Error,
-    InvalidArguments,
-    Problem,
-    ProviderError,
-    ReplyError,
-    RequestError,
-)
-from .runtime.events import (
+from . import tools
+from .runtime.checks.records import UNSET, Unset
+from .runtime.checks.tools import Tool
+from .runtime.conversation.events import (
     ArgumentsDelta,
     CallEnded,
     CallStarted,
@@ -22,55 +17,52 @@ from .runtime.events import (
     ReasoningDelta,
     TextDelta,
 )
-from .runtime.messages import (
+from .runtime.conversation.messages import (
     Image,
     Message,
     RejectedCall,
     ToolCall,
     ToolResult,
-    close_unanswered,
-    unanswered_calls,
 )
-from .runtime.options import Options
+from .runtime.conversation.reply import Reply, Usage
+from .runtime.conversation.saving import TranscriptError, dump_messages, load_messages
+from .runtime.conversation.transcript import close_unanswered, unanswered_calls
+from .runtime.errors import Error, InvalidArguments, Problem, RequestError
 from .runtime.provider import Request
-from .runtime.records import UNSET, Tool, Unset
-from .runtime.reply import Reply, Usage
+from .runtime.request.options import Options
+from .runtime.response.errors import ProviderError, ReplyError
 
 if TYPE_CHECKING:
-    from .runtime.client.ask import SendOptions
+    from .runtime.client.attempts import Exchange
     from .runtime.client.connect import connect
     from .runtime.client.handlers import Handler, ToolError, handle
     from .runtime.client.loop import ApprovalNeeded, StepLimitReached
     from .runtime.client.model import Model
     from .runtime.client.router import Route, Router
     from .runtime.client.scripted import ScriptedCall, ScriptedModel
-    from .runtime.client.single import Exchange
-    from .runtime.storage import TranscriptError, dump_messages, load_messages
+    from .runtime.client.turn import SendOptions
 else:
-    # These are imported only by programs that use them.
-    _MODULES = {
-        "SendOptions": "client.ask",
-        "connect": "client.connect",
-        "Handler": "client.handlers",
-        "ToolError": "client.handlers",
-        "handle": "client.handlers",
-        "ApprovalNeeded": "client.loop",
-        "StepLimitReached": "client.loop",
-        "Model": "client.model",
-        "Route": "client.router",
-        "Router": "client.router",
-        "ScriptedCall": "client.scripted",
-        "ScriptedModel": "client.scripted",
-        "Exchange": "client.single",
-        "TranscriptError": "storage",
-        "dump_messages": "storage",
-        "load_messages": "storage",
+    # The client is imported only by programs that use it.
+    _CLIENT_MODULES = {
+        "Exchange": "attempts",
+        "connect": "connect",
+        "Handler": "handlers",
+        "ToolError": "handlers",
+        "handle": "handlers",
+        "ApprovalNeeded": "loop",
+        "StepLimitReached": "loop",
+        "Model": "model",
+        "Route": "router",
+        "Router": "router",
+        "ScriptedCall": "scripted",
+        "ScriptedModel": "scripted",
+        "SendOptions": "turn",
     }
 
     def __getattr__(name: str) -> object:
-        if name not in _MODULES:
+        if name not in _CLIENT_MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = f".runtime.{_MODULES[name]}"
+        module = f".runtime.client.{_CLIENT_MODULES[name]}"
         return getattr(importlib.import_module(module, __name__), name)
 
 
@@ -116,5 +108,6 @@ __all__ = [
     "dump_messages",
     "handle",
     "load_messages",
+    "tools",
     "unanswered_calls",
 ]

@@ -51,7 +51,7 @@ def build_package(folder, specs, **settings):
     finally:
         sys.path.remove(str(folder))
     importlib.import_module(f"{name}.tools")
-    for provider in build.providers:
+    for provider in () if build.runtime else build.providers:
         importlib.import_module(f"{name}.providers.{provider}")
     return package
 

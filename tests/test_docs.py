@@ -23,19 +23,23 @@ sys.addaudithook(refuse_network)
 """
 
 
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_examples_run_and_print_what_they_show(page):
+def run_examples(page, folder):
     examples = EXAMPLE.findall(page.read_text("utf-8"))
     program = "\n".join([OFFLINE, *(code for code, _ in examples)])
     done = subprocess.run(
         [sys.executable, "-X", "utf8", "-c", program],
-        cwd=ROOT,
+        cwd=folder,
         capture_output=True,
         encoding="utf-8",
     )
     assert done.returncode == 0, done.stderr
     for _, shown in examples:
         assert shown in done.stdout
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples_run_and_print_what_they_show(page):
+    run_examples(page, ROOT)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

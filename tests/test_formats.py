@@ -9,7 +9,7 @@ import pytest
 
 from .support import ROOT, corpus
 
-formats = runpy.run_path(str(ROOT / "templates/runtime/formats.py"))
+formats = runpy.run_path(str(ROOT / "templates/runtime/checks/formats.py"))
 CHECKS = {
     "date": formats["date"],
     "date-time": formats["date_time"],

@@ -15,7 +15,7 @@ from typing import assert_never, assert_type
 
 from generated import Message, Model, ToolCall, ToolResult, connect, handle
 from generated.providers import anthropic
-from generated.tools import TOOLS, LookupOrder, ProcessRefund, SearchSku, TrackShipment
+from generated.tools import TOOLS, AnyTool, LookupOrder, ProcessRefund, SearchSku, TrackShipment
 
 
 def loop(llm: Model, messages: list[Message]) -> None:
@@ -36,7 +36,16 @@ def loop(llm: Model, messages: list[Message]) -> None:
     anthropic.build_request("m", messages, tools=[LookupOrder, SearchSku], max_tokens=9)
 
 
-def unhandled(call: ToolCall) -> None:
+def offered(llm: Model, messages: list[Message], call: ToolCall) -> None:
+    assert_type(llm.send(messages, [SearchSku]).tool_calls[0].args, SearchSku)
+    assert_type(llm.stream(messages, TOOLS).finish().tool_calls[0].args, AnyTool)
+    assert_type(anthropic.parse_response("").tool_calls[0].args, AnyTool)
+    request = anthropic.build_request("m", messages, TOOLS)
+    assert_type(request.parse("").tool_calls[0].args, AnyTool)
+    assert isinstance(call, ToolCall)
+
+
+def unhandled(call: ToolCall[AnyTool]) -> None:
     match call.args:
         case LookupOrder() | ProcessRefund() | SearchSku():
             pass

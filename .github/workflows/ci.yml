@@ -13,6 +13,8 @@ jobs:
         python: ["3.11", "3.x"]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the last release's examples are run against today's output
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}

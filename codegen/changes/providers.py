@@ -13,7 +13,7 @@ def lost_strictness(
     old: ToolSpec, new: ToolSpec, profiles: Sequence[Profile]
 ) -> Iterator[Finding]:
     affected: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for profile in filter(lambda profile: profile.strict, profiles):
+    for profile in filter(lambda profile: profile.dialect.strict, profiles):
         [[after]] = explain([new], [profile])
         if after.lowered.is_strict:
             continue

@@ -17,6 +17,7 @@ from ..output import manifest
 from ..output.cache import Cache
 from ..output.compare import Difference
 from ..output.folder import Drift, check_folder, update_folder
+from ..output.shared_runtime import runtime_mismatches
 from ..output.unstaged import unstaged_files
 from ..settings import Settings
 from .options import format_option, settings_from, settings_options, specs_argument
@@ -64,6 +65,16 @@ _FINDINGS = {
 )
 @settings_options
 @click.option(
+    "--runtime",
+    metavar="PACKAGE",
+    help="Write only tools and declarations, and use this package's runtime and providers.",
+)
+@click.option(
+    "--client/--no-client",
+    default=None,
+    help="Whether to write connect(), the tool loop and the router.  [default: client]",
+)
+@click.option(
     "--check", is_flag=True, help="Write nothing; show drift and exit 1 on any."
 )
 @click.option(
@@ -99,7 +110,10 @@ def run(settings: Settings, check: bool, style: str, staged: bool) -> bool:
     cache = Cache(settings)
     with progress_bar("Building", _LONG_BUILD) as progress:
         build = compile_package(settings, cache.products, progress)
-    build = replace(build, warnings=(*build.warnings, *_unimportable(settings.out)))
+    warnings = [*build.warnings, *_unimportable(settings.out)]
+    if settings.runtime:
+        warnings += runtime_mismatches(build, settings.out, settings.runtime)
+    build = replace(build, warnings=tuple(warnings))
     if style != "json":
         report_warnings(build.warnings, style)
     out = settings.out
@@ -213,14 +227,9 @@ def _show_build(
         say(str(note), err=True)
     for path in removed:
         say(f"removed {(out / path).as_posix()}")
-    needs = (
-        "jsonschema, and httpx2 for connect()"
-        if build.needs_jsonschema
-        else "httpx2 for connect() only"
-    )
     unchanged = len(build.files) - len(written)
     say(
-        f"Built {_scope(build)} in {out}: {len(written)} written, {unchanged} unchanged, {len(removed)} removed. It needs {needs}."
+        f"Built {_scope(build)} in {out}: {len(written)} written, {unchanged} unchanged, {len(removed)} removed. It needs {_needs(build)}."
     )
     tally = build.statuses
     say(
@@ -229,6 +238,15 @@ def _show_build(
     )
     if errors:
         report_errors(errors, style)
+
+
+def _needs(build: Build) -> str:
+    needs = ["jsonschema"] if build.needs_jsonschema else []
+    if build.runtime:
+        needs.append(f"the package {build.runtime}")
+    elif build.has_client:
+        needs.append("httpx2 for connect()" if needs else "httpx2 for connect() only")
+    return ", and ".join(needs) or "only the standard library"
 
 
 def _scope(build: Build) -> str:

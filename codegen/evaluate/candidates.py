@@ -162,8 +162,8 @@ class Candidate:
         codes = self._provider.facts.bad_call_codes
         if isinstance(error, self._package.api.ReplyError):
             return error.reply.outcome != "failed" or error.reply.stop in codes
-        failures = self._package.module("runtime.failures")
-        return bool(codes & failures.error_codes(error.body))
+        http_errors = self._package.module("runtime.response.http_errors")
+        return bool(codes & http_errors.error_codes(error.body))
 
     def _observe(self, exchange: Any) -> None:
         reply, error = exchange.reply, exchange.error
@@ -185,7 +185,7 @@ class Candidate:
 
     def _saved(self, call: Any) -> Call:
         if isinstance(call, self._package.api.ToolCall):
-            arguments = self._package.json.encode_exactly(call.arguments)
+            arguments = self._package.json.encode(call.arguments)
             return Call(call.name, arguments, None, [])
         problems = [(problem.path, problem.message) for problem in call.problems]
         return Call(call.name, call.raw_arguments, call.kind, problems)

@@ -100,7 +100,7 @@ def _compare(
         for index, pair in enumerate(zip(wanted, got, strict=True)):
             yield from _compare(f"{path}/{index}", *pair, package)
     elif package.json.identity(wanted) != package.json.identity(got):
-        show = package.module("runtime.problems").show
+        show = package.module("runtime.checks.problems").show
         words = ["left out" if v is MISSING else show(v) for v in (wanted, got)]
         yield path, "should be {}, but is {}".format(*words)
 

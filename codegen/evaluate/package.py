@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..compiler import compile_package, load_inputs
+from ..profiles import provider_names
 from ..schema.walk import walk
 from ..settings import Settings
 from ..spec import ToolSpec
@@ -25,7 +26,7 @@ class Package:
         self.api = api
         self.files = files
         self.tools = self.module("tools").TOOLS
-        self.json = self.module("runtime.jsontext")
+        self.json = self.module("runtime.json_codec")
         # By tool: the names of its properties, at any depth.
         self.properties = {
             spec.name: {
@@ -44,11 +45,16 @@ class Package:
 def compiled(settings: Settings, vendors: Set[str]) -> Iterator[Package]:
     """`vendors` are names as `connect` takes them; the project need not build them."""
     specs, profiles = load_inputs(dataclasses.replace(settings, providers=()))
-    owners = {n: p.name for p in profiles for n in (*p.aliases, *p.presets)}
-    owners |= {profile.name: profile.name for profile in profiles}
+    owners = provider_names(profiles)
     # For an unknown vendor all are built, so that `connect` can list them.
-    needed = {owners[name] for name in vendors} if vendors <= owners.keys() else ()
-    build = compile_package(dataclasses.replace(settings, providers=tuple(needed)))
+    needed = (
+        {owners[name].provider for name in vendors} if vendors <= owners.keys() else ()
+    )
+    build = compile_package(
+        dataclasses.replace(
+            settings, providers=tuple(needed), runtime=None, client=True
+        )
+    )
     with tempfile.TemporaryDirectory(prefix="codegen_eval_") as temporary:
         folder = Path(temporary)
         for path, text in build.files.items():

@@ -14,7 +14,7 @@ _KEYED_BY_PROPERTY = ("properties", "dependentRequired", "dependentSchemas")
 
 def legal_names(names: Iterable[str], rule: NameRule) -> dict[str, str]:
     """A new, distinct name for each that breaks the rule. The others keep theirs."""
-    checker = runtime_module("names").NameRule(
+    checker = runtime_module("request.names").NameRule(
         rule.characters, rule.max_length, rule.first
     )
     taken = set(names)

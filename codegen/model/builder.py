@@ -29,6 +29,7 @@ from ..schema.walk import (
     without,
     without_annotations,
 )
+from .defaults import Defaults
 from .hints import Hint
 from .layout import ModulePlan
 from .names import TYPE_NAMES, Namespace, class_name
@@ -87,6 +88,7 @@ class _Builder:
         self.types: list[Record | Alias] = []
         shared = (home.name for home in plan.homes.values())
         self.names = Namespace({*TYPE_NAMES, plan.class_name, *shared})
+        self.defaults = Defaults(plan.definitions)
         self.known: dict[str, Shape] = {}
         self.imported: dict[str, Shape] = {}
         self.known_kinds: dict[str, frozenset[str]] = {}
@@ -273,7 +275,9 @@ class _Builder:
         notes = flat if isinstance(flat, dict) else {}
         default = notes.get("default", NO_DEFAULT)
         if default is not NO_DEFAULT and (
-            is_required or not is_valid(default, schema, self.definitions)
+            is_required
+            or not is_valid(default, schema, self.definitions)
+            or not self.defaults.can_be_made(default, schema)
         ):
             default = NO_DEFAULT
         # A class's description is on the class.

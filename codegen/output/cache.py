@@ -36,7 +36,8 @@ class Cache:
                 for line in file:
                     checksum, _, entry = line.partition(b" ")
                     if int(checksum) == zlib.crc32(entry):
-                        self.products.update(json.loads(entry))
+                        key, fields = json.loads(entry)
+                        self.products[key] = Product(**fields)
         self._loaded = set(self.products)
 
     def save(self) -> None:
@@ -50,7 +51,7 @@ class Cache:
             with self._path.open("xb") as file:
                 file.write(self._stamp + b"\n")
                 for key, product in self.products.items():
-                    entry = f"{json.dumps({key: product})}\n".encode()
+                    entry = f"{json.dumps([key, vars(product)])}\n".encode()
                     file.write(b"%d %b" % (zlib.crc32(entry), entry))
             by_age = sorted(self._folder.glob("*.json"), key=os.path.getmtime)
             for old in by_age[:-_KEPT_FILES]:
@@ -63,7 +64,7 @@ def _digest(data: bytes) -> bytes:
 
 def _stamp(settings: Settings) -> bytes:
     """Stands for all that a product depends on, other than its own job."""
-    chosen = repr([settings.providers, settings.strict]).encode()
+    chosen = repr([settings.providers, settings.strict, settings.runtime]).encode()
     folders = filter(None, (TEMPLATES, settings.templates))
     return _digest(b"\0".join([_generator(), chosen, *map(_contents, folders)]))
 

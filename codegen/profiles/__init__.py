@@ -1,6 +1,14 @@
 """The facts about each provider, read from its TOML profile."""
 
-from .profile import Dialect, Mode, NameRule, Profile, StrictMode
+from .profile import Dialect, Mode, NameRule, Profile, StrictMode, provider_names
 from .reading import load_profiles
 
-__all__ = ["Dialect", "Mode", "NameRule", "Profile", "StrictMode", "load_profiles"]
+__all__ = [
+    "Dialect",
+    "Mode",
+    "NameRule",
+    "Profile",
+    "StrictMode",
+    "load_profiles",
+    "provider_names",
+]

@@ -1,7 +1,8 @@
 """A profile's fields. These classes are also the rules that profiles are checked by."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -135,4 +136,24 @@ class Profile:
 
     @property
     def dialect(self) -> Dialect:
-        return Dialect(self.schema, self.strict, self.property_names, self.trims_enums)
+        # `load_profiles` sets `use` to "always" for the providers named by `--strict`.
+        strict = self.strict if self.strict and self.strict.use == "always" else None
+        return Dialect(self.schema, strict, self.property_names, self.trims_enums)
+
+
+class Meaning(NamedTuple):
+    """What a name that users give stands for."""
+
+    provider: str
+    preset: str | None = None
+
+
+def provider_names(profiles: Iterable[Profile]) -> dict[str, Meaning]:
+    """Every provider, alias and preset. A provider's own name wins over the others."""
+    own: dict[str, Meaning] = {}
+    others: dict[str, Meaning] = {}
+    for profile in profiles:
+        own[profile.name] = Meaning(profile.name)
+        others |= dict.fromkeys(profile.aliases, Meaning(profile.name))
+        others |= {preset: Meaning(profile.name, preset) for preset in profile.presets}
+    return dict(sorted((others | own).items()))

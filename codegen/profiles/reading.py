@@ -18,7 +18,7 @@ from ..diagnostics import Diagnostic, Failure, Place
 from ..load.spelling import suggest
 from ..resources import TEMPLATES
 from ..settings import Settings
-from .profile import Profile
+from .profile import Profile, provider_names
 
 _TYPE_WORDS = {
     str: "text",
@@ -38,12 +38,13 @@ _FILLABLE_ORDERS = {
 
 
 def load_profiles(settings: Settings) -> list[Profile]:
-    """The chosen providers, with strict modes that were not asked for taken out."""
+    """The chosen providers. Raises Failure."""
     built_in = _profile_files(TEMPLATES)
     own = _profile_files(settings.templates) if settings.templates else {}
     known = sorted({*built_in, *own})
     if not {*settings.providers, *settings.strict} <= set(known):
-        meant = _other_names(own, built_in) | {name: name for name in known}
+        names = provider_names(_readable_profiles(own, built_in))
+        meant = {name: names[name].provider for name in names.keys() - known}
         settings = dataclasses.replace(
             settings,
             providers=tuple(meant.get(name, name) for name in settings.providers),
@@ -79,26 +80,21 @@ def load_profiles(settings: Settings) -> list[Profile]:
                     Place("--strict"), "no-strict-mode", message, "Leave it out."
                 )
             )
-        elif (
-            profile.strict
-            and profile.strict.use == "on_request"
-            and name not in settings.strict
-        ):
-            profile = dataclasses.replace(profile, strict=None)
+        elif name in settings.strict and profile.strict:
+            turned_on = dataclasses.replace(profile.strict, use="always")
+            profile = dataclasses.replace(profile, strict=turned_on)
         profiles.append(profile)
     if faults:
         raise Failure(faults)
     return profiles
 
 
-def _other_names(own: dict[str, Path], built_in: dict[str, Path]) -> dict[str, str]:
-    """The provider of each alias and preset."""
-    names: dict[str, str] = {}
+def _readable_profiles(
+    own: dict[str, Path], built_in: dict[str, Path]
+) -> Iterator[Profile]:
     for name in sorted({*built_in, *own}):
         with contextlib.suppress(Failure):  # reported if it is chosen
-            profile = _read_profile(name, own, built_in)
-            names |= dict.fromkeys((*profile.aliases, *profile.presets), name)
-    return names
+            yield _read_profile(name, own, built_in)
 
 
 def _profile_files(folder: Path) -> dict[str, Path]:

@@ -1,7 +1,7 @@
 """Templates: the user's before the built-in ones, with nothing undefined let through."""
 
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,8 @@ from .overrides import unused_overrides
 
 
 class Templates:
-    def __init__(self, own: Path | None) -> None:
+    def __init__(self, own: Path | None, **shared: object) -> None:
+        """Every template is given `shared`, beside its own context."""
         built_in = jinja2.FileSystemLoader(TEMPLATES)
         loaders: list[jinja2.BaseLoader] = [
             built_in,
@@ -37,7 +38,9 @@ class Templates:
         self._environment.filters.update(
             literal=literal, raw_literal=raw_literal, docstring=docstring, fit=fit
         )
-        self._environment.globals.update(entry=entry, merge_imports=_merge_imports)
+        self._environment.globals.update(
+            entry=entry, merge_imports=_merge_imports, **shared
+        )
 
     def check_overrides(self) -> list[Diagnostic]:
         return unused_overrides(self._own, self._environment) if self._own else []
@@ -87,6 +90,9 @@ def entry(key: str, values: Sequence[Any], indent: int) -> str:
     return f"{margin}{literal(key)}: (\n{parts}{margin}),"
 
 
-def _merge_imports(*groups: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
-    modules = sorted({module for group in groups for module in group})
-    return {m: sorted({name for g in groups for name in g.get(m, ())}) for m in modules}
+def _merge_imports(*groups: Iterable[str] | Mapping[str, Iterable[str]]) -> list[str]:
+    """The names of all groups. A dict has lists of them, under keys that are ignored."""
+    names: set[str] = set()
+    for group in groups:
+        names.update(*(group.values() if isinstance(group, Mapping) else [group]))
+    return sorted(names)

@@ -8,6 +8,7 @@ from typing import Any
 from ..lower import Declared
 from ..model.names import class_name
 from ..profiles import Profile
+from .json_lines import json_lines
 from .literals import LINE_LENGTH, literal
 
 
@@ -74,12 +75,21 @@ def declaration_entry(name: str, declared: Declared) -> str:
 
 
 def _call(declared: Declared, margin: str) -> str:
-    arguments = [literal(declared.name), literal(declared.json)]
+    inner = margin + "    "
+    arguments = [literal(declared.name), _json(declared.json, "", inner)]
     if declared.steps:
-        arguments.append(f"steps={literal(declared.steps)}")
+        arguments.append(_json(declared.steps, "steps=", inner))
     if declared.cost:
         arguments.append(f"cost={literal(declared.cost)}")
     if declared.fallback:
-        arguments.append(f"fallback={_call(declared.fallback, margin + '    ')}")
-    lines = "".join(f"{margin}    {argument},\n" for argument in arguments)
+        arguments.append(f"fallback={_call(declared.fallback, inner)}")
+    lines = "".join(f"{inner}{argument},\n" for argument in arguments)
     return f"Declaration(\n{lines}{margin})"
+
+
+def _json(text: str, keyword: str, margin: str) -> str:
+    """Adjacent string literals, which Python joins when it compiles the module."""
+    whole = keyword + literal(text)
+    if len(margin + whole) < LINE_LENGTH:
+        return whole
+    return keyword + f"\n{margin}".join(map(literal, json_lines(text)))

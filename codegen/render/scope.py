@@ -8,16 +8,24 @@ from typing import NamedTuple
 from ..model.names import TYPE_NAMES, Namespace, snake_name
 from ..model.shapes import Named
 
-_STANDARD_MODULES = {"dt": "import datetime as dt", "re": "import re"}
+_STANDARD_MODULES = {
+    "dataclasses": "import dataclasses",
+    "dt": "import datetime as dt",
+    "re": "import re",
+}
+# Where a package's own runtime is, as seen from a module under `tools/`.
+OWN_RUNTIME = "..runtime"
 _HOMES = {
     "decimal": "Decimal",
     "types": "MappingProxyType",
     "typing": "Any Literal Never TypeAlias Union",
     "uuid": "UUID",
-    "..runtime": "check formats rules validator",
-    "..runtime.jsontext": "to_decimal",
-    "..runtime.problems": "MISSING JsonObject JsonPath Problems",
-    "..runtime.records": "UNSET Record Tool Unset fresh_default",
+    ".": "TOOLS",
+    "{runtime}.checks": "check formats rules validator",
+    "{runtime}.checks.problems": "MISSING JsonPath Problems",
+    "{runtime}.checks.records": "UNSET Record Unset",
+    "{runtime}.checks.tools": "Tool",
+    "{runtime}.json_codec": "JsonObject to_decimal",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
@@ -33,7 +41,8 @@ def reader_name(alias: str) -> str:
 
 
 class Scope:
-    def __init__(self, types: Iterable[str]) -> None:
+    def __init__(self, types: Iterable[str], runtime: str = OWN_RUNTIME) -> None:
+        self._runtime = runtime
         self.names = Namespace({*TYPE_NAMES, *types})
         self.used: set[str] = set()
         self.imported: dict[str, set[str]] = defaultdict(set)
@@ -47,7 +56,7 @@ class Scope:
         name = dotted.partition(".")[0]
         self.used.add(name)
         if name in _HOME_OF:
-            self.imported[_HOME_OF[name]].add(name)
+            self.imported[_HOME_OF[name].format(runtime=self._runtime)].add(name)
         return dotted
 
     def type_name(self, shape: Named) -> str:
@@ -82,12 +91,22 @@ class Scope:
         standard = [
             line for name, line in _STANDARD_MODULES.items() if name in self.used
         ]
+        shared: list[str] = []  # from another package's runtime
         local: list[str] = []
-        for home in sorted(self.imported, key=_naturally):
+        for home in sorted(self.imported, key=_module_order):
             names = sorted(self.imported[home], key=_import_order)
             line = f"from {home} import {', '.join(names)}"
-            (local if home.startswith(".") else standard).append(line)
-        return [group for group in (standard, local) if group]
+            if home.startswith("."):
+                local.append(line)
+            else:
+                (shared if home.startswith(f"{self._runtime}.") else standard).append(
+                    line
+                )
+        return [group for group in (standard, shared, local) if group]
+
+
+def _module_order(module: str) -> tuple[bool, str]:
+    return not module.startswith(".."), _naturally(module)
 
 
 def _import_order(name: str) -> tuple[bool, bool, str, str]:

@@ -12,7 +12,7 @@ from ..schema.kinds import kind_of
 from .annotations import FORMAT_TYPES, annotation
 from .checks import Checks
 from .literals import literal
-from .scope import Function, Scope, reader_name
+from .scope import OWN_RUNTIME, Function, Scope, reader_name
 
 _AMBIGUOUS_NAMES = frozenset("lIO")
 
@@ -46,10 +46,10 @@ class ToolModule:
     lint_exceptions: tuple[str, ...]  # the rules of ruff's that it has to break
 
 
-def view_module(plan: ModulePlan) -> ToolModule:
+def view_module(plan: ModulePlan, runtime: str = OWN_RUNTIME) -> ToolModule:
     types = build_types(plan)
     type_names = {each.name for each in types} | {h.name for h in plan.homes.values()}
-    scope = Scope(type_names)
+    scope = Scope(type_names, runtime)
     viewer = _Viewer(scope, CLASS_BODY_NAMES | type_names)
     classes = tuple(viewer.record(each) for each in types if isinstance(each, Record))
     aliases = viewer.aliases([each for each in types if isinstance(each, Alias)])
@@ -83,13 +83,14 @@ class _Viewer:
             self.scope.use(name)
 
     def record(self, record: Record) -> Class:
+        self.use("dataclasses")
         names = self.attribute_names(record)
         self.attributes.update(names.values())
         attributes = [self.attribute(names[f.key], f) for f in record.fields]
         read_other: list[str] = []
         if record.others != NOTHING:
             entries = annotation(shapes.Map(record.others), self.scope)
-            default = f"{self.scope.use('fresh_default')}(dict)"
+            default = "dataclasses.field(default_factory=dict)"
             attributes.append(
                 Attribute(f"additional_properties: {entries} = {default}")
             )
@@ -117,6 +118,7 @@ class _Viewer:
     def settings(self, record: Record, names: dict[str, str]) -> Iterator[str]:
         if record.tool_name:
             yield f"tool_name = {literal(record.tool_name)}"
+            yield f"_toolset = {self.scope.use('TOOLS')}"
         if renamed := {name: key for key, name in names.items() if name != key}:
             frozen = self.scope.use("MappingProxyType")
             yield f"_json_names = {frozen}({literal(renamed)})"
@@ -158,7 +160,7 @@ class _Viewer:
             reader = self.checks.reader(field.shape, field.key)
             made = f"{self.scope.use('check.read')}({reader}, {literal(value)})"
         maker = {"[]": "list", "{}": "dict"}.get(made, f"lambda: {made}")
-        return f"{self.scope.use('fresh_default')}({maker})"
+        return f"dataclasses.field(default_factory={maker})"
 
     def aliases(self, aliases: list[Alias]) -> tuple[str, ...]:
         undefined = {alias.name for alias in aliases}

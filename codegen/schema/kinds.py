@@ -74,7 +74,7 @@ def members_of(schema: dict[str, Any]) -> list[Any] | None:
 
 def identity(value: Any) -> Hashable:
     """Equal exactly when JSON says so: 1 is 1.0, but not true."""
-    same: Hashable = runtime_module("jsontext").identity(value)
+    same: Hashable = runtime_module("json_codec").identity(value)
     return same
 
 

@@ -39,7 +39,7 @@ def is_valid(value: Any, schema: Schema, definitions: Definitions) -> bool:
     if kind_of(value) not in admitted_kinds(schema, definitions):
         return False
     standalone = for_validator(schema, definitions)
-    return bool(runtime_module("validator").is_valid(value, standalone))
+    return bool(runtime_module("checks.validator").is_valid(value, standalone))
 
 
 def valid_among(

@@ -6,18 +6,30 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ..declarations.anthropic import DECLARATIONS
-from ..runtime.arguments import object_or_text
-from ..runtime.facts import Endpoint, Facts
-from ..runtime.messages import Image
-from ..runtime.names import NameRule
-from ..runtime.problems import JsonObject
-from ..runtime.prompt import Prompt, given
-from ..runtime.provider import Provider
-from ..runtime.reading import Reading, as_text
-from ..runtime.reply import Outcome, total, usage
-from ..runtime.stream import BaseStream
-from ..runtime.turns import Assistant, Call, Result, Results, Turn, User
+from .. import tools
+from ..runtime.provider import (
+    Assistant,
+    BaseStream,
+    Call,
+    Endpoint,
+    Facts,
+    Image,
+    JsonObject,
+    NameRule,
+    Outcome,
+    Prompt,
+    Provider,
+    Reading,
+    Result,
+    Results,
+    Turn,
+    User,
+    as_text,
+    given,
+    object_or_text,
+    total,
+    usage,
+)
 
 FACTS = Facts(
     name="anthropic",
@@ -30,7 +42,7 @@ FACTS = Facts(
             key_header="x-api-key",
         ),
     ),
-    declarations=DECLARATIONS,
+    tools=tools.TOOLS,
     tool_names=NameRule("a-zA-Z0-9_-", 128),
     allows_id=re.compile("[a-zA-Z0-9_-]{1,64}").fullmatch,
     headers={"content-type": "application/json", "anthropic-version": "2026-10-21"},
@@ -50,6 +62,7 @@ FACTS = Facts(
         {"api_error", "overloaded_error", "rate_limit_error", "timeout_error"}
     ),
     final_codes=frozenset({"enforced_spend_limit_reached"}),
+    strict_budget=(20, 24, 16),
 )
 
 # What each stop word means. Any other is a failure.
@@ -65,7 +78,7 @@ OUTCOMES: dict[str | None, Outcome] = {
 }
 
 
-class AnthropicProvider(Provider):
+class AnthropicProvider(Provider["tools.AnyTool"]):
     cap_paths = (("max_tokens",),)
 
     def path(self, prompt: Prompt) -> str:
@@ -247,7 +260,7 @@ def _is_cut_server_call(last: JsonObject, stop: str | None) -> bool:
     return "input" in last and stop not in ("pause_turn", "tool_use", "end_turn")
 
 
-class Stream(BaseStream):
+class Stream(BaseStream["tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {}
         self.counts: JsonObject = {}

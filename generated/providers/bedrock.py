@@ -8,21 +8,32 @@ from base64 import b64encode
 from typing import Any
 from urllib.parse import quote
 
-from ..declarations.bedrock import DECLARATIONS
-from ..runtime.arguments import object_or_text
-from ..runtime.eventstream import AmazonFrames
-from ..runtime.facts import Endpoint, Facts
-from ..runtime.jsontext import encode, to_bytes
-from ..runtime.messages import Image
-from ..runtime.names import NameRule
-from ..runtime.options import merge
-from ..runtime.problems import JsonObject
-from ..runtime.prompt import Prompt, given
-from ..runtime.provider import Provider
-from ..runtime.reading import Reading
-from ..runtime.reply import Outcome, total, usage
-from ..runtime.stream import BaseStream
-from ..runtime.turns import Assistant, Call, Result, Results, User
+from .. import tools
+from ..runtime.provider import (
+    AmazonFrames,
+    Assistant,
+    BaseStream,
+    Call,
+    Endpoint,
+    Facts,
+    Image,
+    JsonObject,
+    NameRule,
+    Outcome,
+    Prompt,
+    Provider,
+    Reading,
+    Result,
+    Results,
+    User,
+    encode,
+    given,
+    merge,
+    object_or_text,
+    to_bytes,
+    total,
+    usage,
+)
 
 FACTS = Facts(
     name="bedrock",
@@ -35,7 +46,7 @@ FACTS = Facts(
             key_variables=("AWS_BEARER_TOKEN_BEDROCK",),
         ),
     ),
-    declarations=DECLARATIONS,
+    tools=tools.TOOLS,
     tool_names=NameRule("a-zA-Z0-9_-", 64, "a-zA-Z"),
     allows_id=re.compile("[a-zA-Z0-9_-]{1,64}").fullmatch,
     headers={"content-type": "application/json"},
@@ -73,7 +84,7 @@ OUTCOMES: dict[str | None, Outcome] = {
 }
 
 
-class BedrockProvider(Provider):
+class BedrockProvider(Provider["tools.AnyTool"]):
     cap_paths = (("inferenceConfig", "maxTokens"),)
 
     def path(self, prompt: Prompt) -> str:
@@ -257,7 +268,7 @@ def _read_reasoning(reading: Reading, block: JsonObject) -> None:
     reading.is_bound = reading.is_bound or not _is_unsigned(block)
 
 
-class Stream(BaseStream):
+class Stream(BaseStream["tools.AnyTool"]):
     framing = AmazonFrames
 
     def start(self) -> None:

@@ -7,17 +7,28 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from ..declarations.gemini import DECLARATIONS
-from ..runtime.facts import Endpoint, Facts
-from ..runtime.messages import Image
-from ..runtime.names import NameRule
-from ..runtime.problems import JsonObject
-from ..runtime.prompt import Prompt, given
-from ..runtime.provider import Provider
-from ..runtime.reading import Reading
-from ..runtime.reply import Outcome, total, usage
-from ..runtime.stream import BaseStream
-from ..runtime.turns import Assistant, Call, Result, Results, Turn, User
+from .. import tools
+from ..runtime.provider import (
+    Assistant,
+    BaseStream,
+    Call,
+    Endpoint,
+    Facts,
+    Image,
+    JsonObject,
+    NameRule,
+    Outcome,
+    Prompt,
+    Provider,
+    Reading,
+    Result,
+    Results,
+    Turn,
+    User,
+    given,
+    total,
+    usage,
+)
 
 FACTS = Facts(
     name="gemini",
@@ -31,7 +42,7 @@ FACTS = Facts(
             max_tools=512,
         ),
     ),
-    declarations=DECLARATIONS,
+    tools=tools.TOOLS,
     tool_names=NameRule("a-zA-Z0-9_.:-", 128, "a-zA-Z_"),
     allows_id=re.compile(".+").fullmatch,
     headers={"content-type": "application/json"},
@@ -67,7 +78,7 @@ OUTCOMES: dict[str | None, Outcome] = {
 }
 
 
-class GeminiProvider(Provider):
+class GeminiProvider(Provider["tools.AnyTool"]):
     cap_paths = (("generationConfig", "maxOutputTokens"),)
 
     def path(self, prompt: Prompt) -> str:
@@ -248,7 +259,7 @@ def _read_part(reading: Reading, part: JsonObject) -> None:
         reading.add_reasoning("", signature)
 
 
-class Stream(BaseStream):
+class Stream(BaseStream["tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {}
         self.counts: JsonObject = {}

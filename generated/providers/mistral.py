@@ -6,20 +6,30 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ..declarations.mistral import DECLARATIONS
-from ..runtime.arguments import object_or_text
-from ..runtime.facts import Endpoint, Facts
-from ..runtime.failures import provider_error
-from ..runtime.jsontext import encode
-from ..runtime.messages import Image
-from ..runtime.names import NameRule
-from ..runtime.problems import JsonObject
-from ..runtime.prompt import Prompt, given
-from ..runtime.provider import Provider
-from ..runtime.reading import Reading, as_text
-from ..runtime.reply import Outcome, Usage, usage
-from ..runtime.stream import BaseStream
-from ..runtime.turns import Assistant, Call, Results, User
+from .. import tools
+from ..runtime.provider import (
+    Assistant,
+    BaseStream,
+    Call,
+    Endpoint,
+    Facts,
+    Image,
+    JsonObject,
+    NameRule,
+    Outcome,
+    Prompt,
+    Provider,
+    Reading,
+    Results,
+    Usage,
+    User,
+    as_text,
+    encode,
+    given,
+    object_or_text,
+    provider_error,
+    usage,
+)
 
 FACTS = Facts(
     name="mistral",
@@ -31,7 +41,7 @@ FACTS = Facts(
             max_tools=128,
         ),
     ),
-    declarations=DECLARATIONS,
+    tools=tools.TOOLS,
     tool_names=NameRule("a-zA-Z0-9_-", 64),
     allows_id=re.compile("[a-zA-Z0-9]{9}").fullmatch,
     headers={"content-type": "application/json"},
@@ -56,7 +66,7 @@ OUTCOMES: dict[str | None, Outcome] = {
 }
 
 
-class MistralProvider(Provider):
+class MistralProvider(Provider["tools.AnyTool"]):
     cap_paths = (("max_tokens",), ("max_completion_tokens",))
 
     def path(self, prompt: Prompt) -> str:
@@ -199,7 +209,7 @@ def _thought(part: JsonObject) -> str:
     return "".join(piece.get("text") or "" for piece in part["thinking"])
 
 
-class Stream(BaseStream):
+class Stream(BaseStream["tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {}
         self.choice: JsonObject = {"index": 0, "finish_reason": None}

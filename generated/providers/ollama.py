@@ -5,17 +5,25 @@ from __future__ import annotations
 
 import re
 
-from ..declarations.ollama import DECLARATIONS
-from ..runtime.facts import Endpoint, Facts
-from ..runtime.framing import JsonLines
-from ..runtime.names import NameRule
-from ..runtime.problems import JsonObject
-from ..runtime.prompt import Prompt, given
-from ..runtime.provider import Provider
-from ..runtime.reading import Reading
-from ..runtime.reply import Outcome, usage
-from ..runtime.stream import BaseStream
-from ..runtime.turns import Assistant, Call, Results, User
+from .. import tools
+from ..runtime.provider import (
+    Assistant,
+    BaseStream,
+    Call,
+    Endpoint,
+    Facts,
+    JsonLines,
+    JsonObject,
+    NameRule,
+    Outcome,
+    Prompt,
+    Provider,
+    Reading,
+    Results,
+    User,
+    given,
+    usage,
+)
 
 FACTS = Facts(
     name="ollama",
@@ -28,7 +36,7 @@ FACTS = Facts(
             needs_key=False,
         ),
     ),
-    declarations=DECLARATIONS,
+    tools=tools.TOOLS,
     tool_names=NameRule("a-zA-Z0-9_.-", 128),
     allows_id=re.compile(".+").fullmatch,
     headers={"content-type": "application/json"},
@@ -42,7 +50,7 @@ OUTCOMES: dict[str | None, Outcome] = {
 }
 
 
-class OllamaProvider(Provider):
+class OllamaProvider(Provider["tools.AnyTool"]):
     cap_paths = (("options", "num_predict"),)
 
     def path(self, prompt: Prompt) -> str:
@@ -164,7 +172,7 @@ def _read(reply: JsonObject) -> Reading:
     return reading
 
 
-class Stream(BaseStream):
+class Stream(BaseStream["tools.AnyTool"]):
     framing = JsonLines
 
     def start(self) -> None:

@@ -6,19 +6,28 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ..declarations.openai_responses import DECLARATIONS
-from ..runtime.facts import Endpoint, Facts
-from ..runtime.failures import provider_error
-from ..runtime.jsontext import encode
-from ..runtime.messages import Image
-from ..runtime.names import NameRule
-from ..runtime.problems import JsonObject
-from ..runtime.prompt import Prompt, given
-from ..runtime.provider import Provider
-from ..runtime.reading import Reading
-from ..runtime.reply import Outcome, usage
-from ..runtime.stream import BaseStream
-from ..runtime.turns import Assistant, Call, Result, Results, User
+from .. import tools
+from ..runtime.provider import (
+    Assistant,
+    BaseStream,
+    Call,
+    Endpoint,
+    Facts,
+    Image,
+    JsonObject,
+    NameRule,
+    Outcome,
+    Prompt,
+    Provider,
+    Reading,
+    Result,
+    Results,
+    User,
+    encode,
+    given,
+    provider_error,
+    usage,
+)
 
 FACTS = Facts(
     name="openai_responses",
@@ -30,7 +39,7 @@ FACTS = Facts(
             key_variables=("OPENAI_API_KEY",),
         ),
     ),
-    declarations=DECLARATIONS,
+    tools=tools.TOOLS,
     tool_names=NameRule("a-zA-Z0-9_-", 64),
     allows_id=re.compile("[!-~]{1,64}").fullmatch,
     headers={"content-type": "application/json"},
@@ -59,7 +68,7 @@ OUTCOMES: dict[str | None, Outcome] = {
 }
 
 
-class OpenaiResponsesProvider(Provider):
+class OpenaiResponsesProvider(Provider["tools.AnyTool"]):
     cap_paths = (("max_output_tokens",),)
 
     def path(self, prompt: Prompt) -> str:
@@ -230,7 +239,7 @@ def _read_message(reading: Reading, item: JsonObject, keeps_id: bool) -> None:
     reading.add_text(text, wire)
 
 
-class Stream(BaseStream):
+class Stream(BaseStream["tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {"status": None}
         self.items: list[JsonObject] = []

@@ -3,15 +3,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Literal
 
-from ..runtime import formats
-from ..runtime.problems import MISSING, JsonObject, JsonPath, Problems
-from ..runtime.records import Record
+from ..runtime.checks import formats
+from ..runtime.checks.problems import MISSING, JsonPath, Problems
+from ..runtime.checks.records import Record
+from ..runtime.json_codec import JsonObject
 
 _LANGUAGE_CHOICES = ("en", "zh")
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class Contact(Record):
     """Where the shopper wants to get updates."""
 

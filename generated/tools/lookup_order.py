@@ -3,20 +3,25 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from typing import Literal
 
-from ..runtime.problems import MISSING, JsonObject, JsonPath, Problems
-from ..runtime.records import Tool
+from ..runtime.checks.problems import MISSING, JsonPath, Problems
+from ..runtime.checks.tools import Tool
+from ..runtime.json_codec import JsonObject
+from . import TOOLS
 
 _ORDER_ID_PATTERN = re.compile(r"^[A-Z]{2}[0-9]{9}\Z")
 _CARRIER_CHOICES = ("sf", "yto", "sto", "ems")
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class LookupOrder(Tool):
     """Look up an order's status and contents."""
 
     tool_name = "lookup_order"
+    _toolset = TOOLS
 
     order_id: str
     """Two capital letters and nine digits, as in CN123456789."""

@@ -3,14 +3,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from decimal import Decimal
 from typing import Literal
 
-from ..runtime import check
-from ..runtime.jsontext import to_decimal
-from ..runtime.problems import MISSING, JsonObject, JsonPath, Problems
-from ..runtime.records import Record, Tool
+from ..runtime.checks import check
+from ..runtime.checks.problems import MISSING, JsonPath, Problems
+from ..runtime.checks.records import Record
+from ..runtime.checks.tools import Tool
+from ..runtime.json_codec import JsonObject, to_decimal
+from . import TOOLS
 from .contact import Contact
 
 _ORDER_ID_PATTERN = re.compile(r"^[A-Z]{2}[0-9]{9}\Z")
@@ -18,6 +21,7 @@ _AMOUNT_STEP = Decimal("0.01")
 _REASON_CHOICES = ("damaged", "wrong_item", "not_delivered", "changed_mind")
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class ProcessRefundItem(Record):
     sku: str
     quantity: int
@@ -38,10 +42,12 @@ class ProcessRefundItem(Record):
         fields["quantity"] = value
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class ProcessRefund(Tool):
     """Refund items of an order to the original payment method."""
 
     tool_name = "process_refund"
+    _toolset = TOOLS
 
     order_id: str
     items: list[ProcessRefundItem]

@@ -3,15 +3,21 @@
 
 from __future__ import annotations
 
-from ..runtime import check
-from ..runtime.problems import MISSING, JsonObject, JsonPath, Problems
-from ..runtime.records import Tool
+import dataclasses
+
+from ..runtime.checks import check
+from ..runtime.checks.problems import MISSING, JsonPath, Problems
+from ..runtime.checks.tools import Tool
+from ..runtime.json_codec import JsonObject
+from . import TOOLS
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class SearchSku(Tool):
     """Search the catalogue."""
 
     tool_name = "search_sku"
+    _toolset = TOOLS
 
     query: str
     """Words from a product's name."""

@@ -3,18 +3,23 @@
 
 from __future__ import annotations
 
+import dataclasses
 import datetime as dt
 
-from ..runtime import formats
-from ..runtime.problems import MISSING, JsonObject, JsonPath, Problems
-from ..runtime.records import Tool
+from ..runtime.checks import formats
+from ..runtime.checks.problems import MISSING, JsonPath, Problems
+from ..runtime.checks.tools import Tool
+from ..runtime.json_codec import JsonObject
+from . import TOOLS
 from .contact import Contact
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class TrackShipment(Tool):
     """List a parcel's scans, newest first."""
 
     tool_name = "track_shipment"
+    _toolset = TOOLS
 
     tracking_number: str
     since: dt.date | None = None

@@ -1,18 +1,15 @@
-"""Every exception that the package raises, split by who is at fault."""
+"""The base errors, and how bad data is told from a bug. See also `response.errors`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
-
-from .values import Value
-
-if TYPE_CHECKING:
-    from .reply import Reply
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 Repair: TypeAlias = Literal["omit", "decode"] | None
 _MAX_LISTED = 20
-# What reading data of the wrong shape can raise.
+# What reading data of the wrong shape can raise. So can a bug: see `is_bug`.
 SHAPE_ERRORS = (
     ArithmeticError,
     AttributeError,
@@ -21,22 +18,22 @@ SHAPE_ERRORS = (
     TypeError,
     ValueError,
 )
+_DATA_TYPES = (Mapping, list, tuple, str, bytes, int, float, type(None))
+_DATA_METHODS = frozenset(dir(dict) + dir(list) + dir(str))
+_WRONG_CALL = r"(keyword|keyword-only|positional) argument|is not callable"
+_PACKAGE = __name__.rpartition(".runtime.")[0]
+# The classes whose objects users hand to the runtime.
+_HANDED_IN = "Handler Image Model Record RejectedCall Route ToolCall ToolError ToolSet"
 
 
-class Problem(Value):
+@dataclass(frozen=True)
+class Problem:
     """One way in which arguments break their schema. `path` is a JSON pointer."""
 
     path: str
     message: str
     # The repair that could not change the meaning here, if there is one.
-    repair: Repair = None
-    _incidental = ("repair",)
-
-    def __init__(self, path: str, message: str, repair: Repair = None) -> None:
-        self.path, self.message, self.repair = path, message, repair
-
-    def __hash__(self) -> int:
-        return hash((self.path, self.message))
+    repair: Repair = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.path or 'the arguments'} {self.message}"
@@ -48,11 +45,15 @@ def list_problems(problems: Sequence[Problem]) -> str:
     return f"{listed}; and {left_out} more" if left_out > 0 else listed
 
 
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "..."
+
+
 class Error(Exception):
     """The base of this package's errors."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The default would call __init__ with the message alone.
+        # Lets an error be pickled. The default would pass __init__ the message alone.
         return type(self).__new__, (type(self), *self.args), self.__dict__
 
 
@@ -68,36 +69,33 @@ class RequestError(Error):
     """The request cannot be made as asked. Nothing was sent."""
 
 
-class ProviderError(Error):
-    """The provider reported an error, sent nonsense or could not be reached.
+def is_bug(error: BaseException) -> bool:
+    """Whether one of `SHAPE_ERRORS` comes from a slip in the code, not from the data.
 
-    `status` is None when there was no response. `reply` holds what a stream had
-    delivered before the error.
+    `.get` on a list is the data's fault. A method that no JSON value has, an attribute
+    that one of our objects lacks, or a call with the wrong parameters is not.
     """
-
-    def __init__(
-        self,
-        message: str,
-        *,
-        status: int | None = None,
-        retryable: bool = False,
-        body: Any = None,
-        retry_after: float | None = None,
-    ) -> None:
-        super().__init__(f"HTTP {status}: {message}" if status else message)
-        self.message = message
-        self.status = status
-        self.retryable = retryable
-        self.body = body
-        self.retry_after = retry_after
-        self.reply: Reply | None = None
+    if isinstance(error, AttributeError):
+        return not (isinstance(error.obj, _DATA_TYPES) and error.name in _DATA_METHODS)
+    return type(error) is TypeError and bool(re.search(_WRONG_CALL, str(error)))
 
 
-class ReplyError(Error):
-    """A rejected call, a failed turn or a cut stream. `reply` keeps what arrived."""
+def other_runtime(value: object) -> str | None:
+    """The package whose separate copy of the runtime a class or an object comes from."""
+    for kind in (value if isinstance(value, type) else type(value)).__mro__:
+        package, found, _ = kind.__module__.rpartition(".runtime.")
+        if found and package != _PACKAGE and kind.__name__ in _HANDED_IN.split():
+            return package
+    return None
 
-    retryable = False  # whether the turn failed for want of capacity
 
-    def __init__(self, message: str, reply: Reply) -> None:
-        super().__init__(message)
-        self.reply = reply
+def refuse_other_runtime(*values: object) -> None:
+    """Raise, with the remedy, if one of these comes from another copy of the runtime."""
+    for value in values:
+        if package := other_runtime(value):
+            name = (value if isinstance(value, type) else type(value)).__name__
+            raise RequestError(
+                f"this {name} is from the package {package}, which has a runtime of "
+                f"its own. To use it with {_PACKAGE}, build {package} with "
+                f"`--runtime {_PACKAGE}`, and import all but its tools from {_PACKAGE}."
+            )

@@ -1,28 +1,73 @@
-"""The base of every provider module: requests out and replies in, with no I/O."""
+"""The base of every provider module: requests out and replies in, with no I/O.
+
+A provider's template imports all that it needs from here.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, TypeAlias, Unpack
+from typing import Any, ClassVar, Generic, Unpack
 
-from .errors import SHAPE_ERRORS, ProviderError, RequestError
-from .facts import Endpoint, Facts
-from .failures import is_error, provider_error
-from .jsontext import decode, decode_reply, encode, to_bytes
-from .judging import accept, judge
-from .messages import Message
-from .options import Options, Tools, merge
-from .problems import JsonObject
-from .prompt import Prompt
-from .reading import Context, Reading
-from .replay import origin_of
-from .reply import Reply
-from .stream import BaseStream, unwrap
+from .checks.argument_text import as_text, object_or_text
+from .checks.tools import Offered, Offered_co
+from .conversation.messages import Image, Message
+from .conversation.reply import Outcome, Reply, Usage, total, usage
+from .errors import RequestError
+from .json_codec import JsonObject, NotJson, decode, encode, to_bytes, with_all_digits
+from .request.facts import Endpoint, Facts
+from .request.names import NameRule
+from .request.offered_tools import OfferedTools
+from .request.options import Options, merge
+from .request.prompt import Prompt, given
+from .request.replay import origin_of
+from .request.turns import Assistant, Call, Result, Results, System, Turn, User
+from .response.amazon_frames import AmazonFrames
+from .response.errors import ProviderError
+from .response.framing import JsonLines, ServerSentEvents
+from .response.http_errors import provider_error
+from .response.parsing import Payload, parse
+from .response.reading import Reading, RequestContext
+from .response.stream import BaseStream
 
-Payload: TypeAlias = bytes | str | Mapping[str, Any]
+__all__ = [
+    "AmazonFrames",
+    "Assistant",
+    "BaseStream",
+    "Call",
+    "Endpoint",
+    "Facts",
+    "Image",
+    "JsonLines",
+    "JsonObject",
+    "NameRule",
+    "Outcome",
+    "Prompt",
+    "Provider",
+    "ProviderError",
+    "Reading",
+    "Request",
+    "RequestError",
+    "Result",
+    "Results",
+    "ServerSentEvents",
+    "System",
+    "Turn",
+    "Usage",
+    "User",
+    "as_text",
+    "decode",
+    "encode",
+    "given",
+    "merge",
+    "object_or_text",
+    "provider_error",
+    "to_bytes",
+    "total",
+    "usage",
+]
 
 
-class Request:
+class Request(Generic[Offered_co]):
     """What to POST, and how to read the answer. It holds no credentials."""
 
     def __init__(
@@ -31,9 +76,9 @@ class Request:
         path: str,
         content: bytes,
         notes: list[str],
-        context: Context,
+        context: RequestContext,
     ) -> None:
-        self.path = path  # after the base URL that the vendor's SDK takes
+        self.path = path  # follows the base URL that the vendor's SDK takes
         self.headers = dict(provider.facts.headers)
         self.content = content
         self.notes = notes  # what was rewritten or left out for this provider
@@ -41,9 +86,9 @@ class Request:
         self._provider = provider
 
     @property
-    def body(self) -> dict[str, Any]:
+    def body(self) -> JsonObject:
         """`content` as a fresh dict."""
-        body: dict[str, Any] = decode(self.content.decode())
+        body: JsonObject = decode(self.content.decode())
         return body
 
     def parse(
@@ -51,29 +96,31 @@ class Request:
         payload: Payload,
         status: int = 200,
         headers: Mapping[str, str] | None = None,
-    ) -> Reply:
-        return self._provider.parse(payload, self.context, status, headers)
+    ) -> Reply[Offered_co]:
+        return parse(payload, self.context, status, headers)
 
-    def stream(self) -> BaseStream:
+    def stream(self) -> BaseStream[Offered_co]:
         return self._provider.stream_class(self.context)
 
     def __repr__(self) -> str:
         return f"Request({self.path!r}, {len(self.content)} bytes)"
 
 
-class Provider:
+class Provider(Generic[Offered_co]):
     """A subclass has the translations: `path` and `body` out, and `read` in."""
 
-    # Where in a body the output cap may be. The last that is there counts.
+    # The places in a body that can hold the limit on output tokens. The last one wins.
     cap_paths: ClassVar[Sequence[Sequence[str]]]
 
     def __init__(self, facts: Facts, stream_class: type[BaseStream]) -> None:
         self.facts = facts
         self.stream_class = stream_class
-        self.context = Context(facts, facts.name, facts.declarations)
-        stream_class.provider = self
+        own = OfferedTools(facts, facts.tools)
+        self._context = RequestContext(self.read, facts.name, own, facts.declarations)
+        stream_class.default_context = self._context
 
     def path(self, prompt: Prompt) -> str:
+        """The part of the URL that follows the base URL."""
         raise NotImplementedError
 
     def body(self, prompt: Prompt) -> JsonObject:
@@ -81,6 +128,7 @@ class Provider:
         raise NotImplementedError
 
     def read(self, reply: JsonObject) -> Reading:
+        """A KeyError or TypeError is taken for a reply of the wrong shape."""
         raise NotImplementedError
 
     def can_always_require_tool(self, endpoint: str) -> bool:
@@ -100,14 +148,14 @@ class Provider:
         self,
         model: str,
         messages: Sequence[Message],
-        tools: Tools | None = None,
+        tools: Sequence[type[Offered]] | None = None,
         *,
         stream: bool = False,
         preset: str | None = None,
         base_url: str | None = None,
         replay_state: bool = True,
         **options: Unpack[Options],
-    ) -> Request:
+    ) -> Request[Offered]:
         """Raises RequestError for what this provider cannot do.
 
         `preset` and `base_url` say where the request will go, if not to the vendor:
@@ -120,20 +168,28 @@ class Provider:
             self.facts, endpoint, model, messages, tools, options, stream, state_origin
         )
         try:
-            body, content = self._write(prompt, options.get("extra"))
-        except SHAPE_ERRORS:
-            # Damaged state must not jam a conversation. Any other fault comes again.
-            prompt = Prompt(
-                self.facts, endpoint, model, messages, tools, options, stream, None
-            )
-            try:
-                body, content = self._write(prompt, options.get("extra"))
-            except SHAPE_ERRORS as error:
+            body = _with_extra(self.body(prompt), options.get("extra"))
+            content = _encode_body(body)
+        except NotJson as error:
+            if not prompt.history.has_state:
                 raise RequestError(f"the request cannot be encoded: {error}") from None
-            prompt.notes.append("replayed no state, since some of it is damaged")
-        offered = {} if prompt.choice == "none" else prompt.tools.declarations
-        context = Context(
-            self.facts, origin, offered, model, self._cap(body), prompt.history
+            # A server may have put NaN in its state, which must not jam a conversation.
+            request = self.build_request(
+                model,
+                messages,
+                tools,
+                stream=stream,
+                preset=preset,
+                base_url=base_url,
+                replay_state=False,
+                **options,
+            )
+            request.notes.append("replayed no state, since some of it is damaged")
+            return request
+        callable = {} if prompt.choice == "none" else prompt.tools.declarations
+        cap = self._cap(body)
+        context = RequestContext(
+            self.read, origin, prompt.tools, callable, model, cap, prompt.history
         )
         return Request(self, self.path(prompt), content, prompt.notes, context)
 
@@ -142,50 +198,9 @@ class Provider:
         payload: Payload,
         status: int = 200,
         headers: Mapping[str, str] | None = None,
-    ) -> Reply:
-        """Read a reply without its request. Any generated tool may be called."""
-        return self.parse(payload, self.context, status, headers)
-
-    def parse(
-        self,
-        payload: Payload,
-        context: Context,
-        status: int = 200,
-        headers: Mapping[str, str] | None = None,
-    ) -> Reply:
-        raw: Any = payload
-        if isinstance(payload, (bytes, bytearray, str)):
-            try:
-                raw = decode_reply(
-                    payload if isinstance(payload, str) else payload.decode()
-                )
-            except ValueError:
-                text = (
-                    payload
-                    if isinstance(payload, str)
-                    else payload.decode(errors="replace")
-                )
-                error = provider_error(self.facts, text, status, headers)
-                raise (
-                    error if status >= 300 else _unreadable("it is not JSON", error)
-                ) from None
-        body = unwrap(raw)
-        if status >= 300 or is_error(body):
-            raise provider_error(self.facts, raw, status, headers)
-        try:
-            reading = self.read(body)
-        except SHAPE_ERRORS as fault:
-            cause = f"{type(fault).__name__}: {fault}"
-            raise _unreadable(cause, provider_error(self.facts, raw, status)) from None
-        return accept(judge(reading, raw, context))
-
-    def _write(
-        self, prompt: Prompt, extra: Mapping[str, Any] | None
-    ) -> tuple[JsonObject, bytes]:
-        body = self.body(prompt)
-        if extra:
-            body = _with_extra(body, extra)
-        return body, _encode(body)
+    ) -> Reply[Offered_co]:
+        """Read a reply without its request. Any tool of this package may be called."""
+        return parse(payload, self._context, status, headers)
 
     def _cap(self, body: JsonObject) -> int | None:
         cap = None
@@ -198,26 +213,17 @@ class Provider:
         return cap
 
 
-def _unreadable(cause: str, error: ProviderError) -> ProviderError:
-    message = f"the reply cannot be read ({cause}): {error.message[:300]}"
-    # Proxies answer like this when what is behind them is down.
-    is_mute = not isinstance(error.body, dict) or not error.body.keys() & {
-        "message",
-        "detail",
-    }
-    return ProviderError(
-        message, status=error.status, retryable=is_mute, body=error.body
-    )
-
-
-def _with_extra(body: JsonObject, extra: Mapping[str, Any]) -> JsonObject:
+def _with_extra(body: JsonObject, extra: Mapping[str, Any] | None) -> JsonObject:
+    if not extra:
+        return body
     for key in extra.keys() & body.keys():
         if type(body[key]) is bytes:
-            body[key] = decode(body[key].decode())
-    return merge(body, extra)
+            body[key] = with_all_digits(decode(body[key].decode()))
+    return merge(body, with_all_digits(dict(extra)))
 
 
-def _encode(body: JsonObject) -> bytes:
+def _encode_body(body: JsonObject) -> bytes:
+    """Members that are bytes are JSON already, and are spliced in at the end."""
     plain: JsonObject = {}
     ready: list[bytes] = []
     for key, value in body.items():
@@ -225,4 +231,4 @@ def _encode(body: JsonObject) -> bytes:
             ready += b',"', key.encode(), b'":', value
         else:
             plain[key] = value
-    return b"".join([to_bytes(encode(plain)[:-1]), *ready, b"}"])
+    return b"".join([to_bytes(encode(plain, may_be_long=False)[:-1]), *ready, b"}"])

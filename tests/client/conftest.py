@@ -32,14 +32,14 @@ def serve():
 @pytest.fixture(autouse=True)
 def waits(shop, monkeypatch):
     """The delays that the client asked for, none of which is taken."""
-    pace = importlib.import_module(f"{shop.__name__}.runtime.client.pace")
+    waiting = importlib.import_module(f"{shop.__name__}.runtime.client.waiting")
     asked = []
 
     async def sleep(self, seconds):
         asked.append(seconds)
 
-    monkeypatch.setattr(pace.Pace, "sleep", sleep)
-    monkeypatch.setattr(pace.AsyncPace, "sleep", sleep)
+    monkeypatch.setattr(waiting.Waits, "sleep", sleep)
+    monkeypatch.setattr(waiting.AsyncWaits, "sleep", sleep)
     return asked
 
 

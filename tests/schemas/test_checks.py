@@ -224,7 +224,7 @@ def test_depth_is_limited(package, provider):
 
 
 def test_size_is_limited(package):
-    limit = runtime(package, "arguments").MAX_LENGTH
+    limit = runtime(package, "checks.argument_text").MAX_LENGTH
     kind, [problem] = rejection(package, json.dumps({"a": "x" * limit}), "anything")
     assert kind == "malformed" and str(limit) in problem
     for number in "1e400", f"{'1' * 10}.{'1' * 2000}":

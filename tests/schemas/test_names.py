@@ -141,7 +141,8 @@ def test_text_stays_text(package, number):
     with warnings.catch_warnings(action="error"):
         compile(Path(module.__file__).read_text("utf-8"), "module", "exec")
     assert not hasattr(module, "os")
-    assert (typed.__doc__ or "").split() == text.split()
+    if text.strip():  # a dataclass with no docstring is given its signature
+        assert typed.__doc__.split() == text.split()
     assert list(dataclasses.asdict(typed.from_dict({"x": {}}).x).values())[0] == text
     for provider in providers_of(package):
         offer = Offered(package, provider, typed.tool_name)

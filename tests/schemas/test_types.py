@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import datetime as dt
+import inspect
 import json
 import pickle
 import subprocess
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any, Literal
 from uuid import UUID
 
+import msgspec
+import pydantic
 import pytest
 
 from .conftest import build_quickly
@@ -93,6 +96,9 @@ SCHEMAS = {
             "pen": {"anyOf": [record({"ink": TEXT}), record({"lead": WHOLE})]},
         }
     ),
+    "count": closed(
+        {"id": {"type": "integer"}, "step": {"type": "integer", "default": 1}}
+    ),
     "plot": closed(
         {
             "plot": closed(
@@ -126,7 +132,6 @@ def test_annotation(package, number):
 
 def test_a_default_is_read_but_never_forwarded(package):
     edit = package.tools.Edit.from_dict({"id": 1})
-    edit.labels.append("lost")
     assert (edit.archived, edit.labels, edit.due) == (
         True,
         ["new"],
@@ -140,10 +145,45 @@ def test_a_default_is_read_but_never_forwarded(package):
     }
 
 
-def test_a_recursive_default_can_be_read_and_compared(package):
+def test_a_change_to_a_default_is_kept_and_belongs_to_one_instance(package):
+    edit, other = (package.tools.Edit.from_dict({"id": 1}) for _ in range(2))
+    edit.labels.append("kept")
+    edit.additional_properties["colour"] = "red"
+    edit.archived = True  # the default's own value, but assigned
+    assert edit.to_dict() == {
+        "id": 1,
+        "labels": ["new", "kept"],
+        "colour": "red",
+        "archived": True,
+    }
+    assert other.to_dict() == {"id": 1}
+
+
+def test_other_libraries_see_a_plain_dataclass(package):
+    tool = package.tools.Edit
+    names = [*SCHEMAS["edit"]["properties"], "additional_properties"]
+    edit = tool.from_dict({"id": 1})
+    assert list(inspect.signature(tool).parameters) == list(vars(edit)) == names
+    assert list(json.loads(msgspec.json.encode(edit))) == names
+    adapter = pydantic.TypeAdapter(tool)
+    assert list(adapter.json_schema()["properties"]) == names
+    assert adapter.validate_python({"id": 1}).to_dict() == {"id": 1}
+    assert msgspec.convert({"id": 1}, package.tools.Count).to_dict() == {"id": 1}
+
+
+def test_a_subclass_is_made_by_its_own_constructor(package):
+    @dataclasses.dataclass(kw_only=True)
+    class Doubled(package.tools.Count):
+        def __post_init__(self):
+            self.twice = 2 * self.id
+
+    assert Doubled.from_dict({"id": 4}).twice == 8
+
+
+def test_a_default_that_would_contain_itself_is_not_made(package):
     first, second = (package.tools.Chain.from_dict({"next": {}}) for _ in range(2))
     assert first == second
-    assert first.next.next.next.to_dict() == {}
+    assert (first.next.next, first.to_dict()) == (None, {"next": {}})
 
 
 def test_a_union_of_null_definitions_imports(package):
@@ -181,6 +221,8 @@ def test_a_copy_has_just_the_given_fields(package, duplicate):
     given = {"id": 1, "owner": None, "labels": ["new"], "colour": "red"}
     edit = package.tools.Edit.from_dict(given)
     assert duplicate(edit) == edit
+    if duplicate is dataclasses.replace:
+        del given["labels"]  # which equals its default
     assert duplicate(edit).to_dict() == given
 
 
@@ -197,7 +239,7 @@ def test_dataclass_functions_see_the_attributes(package):
     names = [field.name for field in dataclasses.fields(package.tools.Edit)]
     assert names == [*SCHEMAS["edit"]["properties"], "additional_properties"]
     assert dataclasses.asdict(package.tools.Edit(id=1))["labels"] == ["new"]
-    with pytest.raises(TypeError, match="needs .'id'"):
+    with pytest.raises(TypeError, match="required keyword-only argument: 'id'"):
         package.tools.Edit()
 
 

@@ -36,7 +36,7 @@ class Offered:
         table = importlib.import_module(f"{package.__name__}.declarations.{provider}")
         self.fallback = table.DECLARATIONS[name].fallback
         self._steps = table.DECLARATIONS[name].steps
-        self._to_wire = runtime(package, "declarations").to_wire
+        self._to_wire = runtime(package, "request.declarations").to_wire
 
     def to_wire(self, arguments):
         return self._to_wire(arguments, self._steps)

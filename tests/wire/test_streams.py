@@ -192,7 +192,9 @@ def test_buffers_have_a_cap(desk, monkeypatch, module, cap):
         )
     )
     monkeypatch.setattr(
-        importlib.import_module(f"{desk.package.__name__}.runtime.{module}"), cap, 2000
+        importlib.import_module(f"{desk.package.__name__}.runtime.response.{module}"),
+        cap,
+        2000,
     )
     for chunks in ([data], bytewise(data)):
         assert "than 2000 bytes" in str(desk.feed(chunks).error)

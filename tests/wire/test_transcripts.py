@@ -121,7 +121,8 @@ def test_empty_turns_and_odd_orders_are_legal(desk):
         [], "Hello", QUESTION, [None], [{"role": "tool", "content": "x"}], [{"role": "user"}],
         [user(5)], [user([{"type": "text"}])], [system(" ")], [{"role": "assistant", "content": ""}],
         [{"role": "assistant", "content": "", "tool_calls": [{"id": "a"}]}],
-        [{"role": "assistant", "content": "Hi", "state": {"parts": 1}}],
+        [{"role": "assistant", "content": ["Hi"]}], [system(None)],
+        [{"role": "tool_results", "results": [5]}], [{"role": "tool_results"}],
     ],
 )  # fmt: skip
 def test_a_bad_transcript_is_the_callers_error(desk, messages):
@@ -129,7 +130,7 @@ def test_a_bad_transcript_is_the_callers_error(desk, messages):
         desk.request(messages)
 
 
-@pytest.mark.parametrize("content", [object(), float("nan"), {1, 2}])
+@pytest.mark.parametrize("content", [object(), float("nan"), b"bytes", {(1, 2): 3}])
 def test_a_result_that_is_no_json_is_the_callers_error(desk, content):
     with pytest.raises(desk.package.RequestError, match="message 2"):
         desk.request([QUESTION, desk.turn("a"), results(("a", content))])

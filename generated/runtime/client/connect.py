@@ -7,12 +7,11 @@ import importlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Unpack
 
-from ... import providers
 from ..errors import RequestError
 from .address import Address
-from .ask import SendOptions
+from .attempts import Exchange
 from .model import Model
-from .single import Exchange
+from .turn import SendOptions
 
 if TYPE_CHECKING:
     import httpx2
@@ -39,6 +38,7 @@ def connect(
     is sent. `second_key_header` repeats the key, for a proxy that strips the first.
     `auth` signs each request in place of a key. `http_client` stays yours to close.
     """
+    providers = importlib.import_module("...providers", __package__)
     name, _, model = spec.strip().partition(":")
     if name not in providers.NAMES or not model:
         known = ", ".join(providers.NAMES)

@@ -10,16 +10,17 @@ from typing import Any
 
 import httpx2
 
-from ..errors import ProviderError, ReplyError, RequestError
+from ..conversation.reply import Reply
+from ..errors import RequestError
 from ..provider import Request
-from ..reply import Reply
-from ..stream import MAX_STREAM_BYTES
+from ..response.errors import ProviderError, ReplyError
+from ..response.stream import MAX_STREAM_BYTES
 from .address import Address
-from .ask import Ask, Progress
-from .pace import finish_now
+from .attempts import Exchange, SingleModel
 from .pools import AsyncPool, Pool, default_max_connections
-from .retries import Plan
-from .single import Exchange, SingleModel
+from .retries import RetryState
+from .turn import TurnOutput, TurnRequest
+from .waiting import finish_now
 
 DEFAULT_TIMEOUT = 600.0  # of silence: a model may think for minutes
 _CONNECT_TIMEOUT = 10.0
@@ -76,12 +77,12 @@ class Connection(SingleModel):
         if pool := self._pools.pop(asyncio.get_running_loop(), None):
             await pool.close()
 
-    async def slot(self, ask: Ask) -> tuple[Pool, Any]:
+    async def slot(self, turn: TurnRequest) -> tuple[Pool, Any]:
         if self._process != os.getpid():
             # After a fork, a shared socket would deliver one process's reply to another.
             self._pools, self._process = {}, os.getpid()
         loop = None
-        if ask.pace.is_async:
+        if turn.waits.is_async:
             import asyncio
 
             loop = asyncio.get_running_loop()
@@ -103,8 +104,12 @@ class Connection(SingleModel):
         pool.release(client)
 
     async def exchange(
-        self, ask: Ask, plan: Plan, record: Exchange, slot: tuple[Pool, Any]
-    ) -> Progress:
+        self,
+        turn: TurnRequest,
+        retry: RetryState,
+        record: Exchange,
+        slot: tuple[Pool, Any],
+    ) -> TurnOutput:
         pool, client = slot
         request = record.request
         try:
@@ -112,9 +117,9 @@ class Connection(SingleModel):
             try:
                 record.status = status = response.status_code
                 async with contextlib.aclosing(pool.chunks(response)) as chunks:
-                    if ask.is_streamed and status < 300:
+                    if turn.is_streamed and status < 300:
                         async with contextlib.aclosing(
-                            _streamed(request, chunks, ask)
+                            _streamed(request, chunks, turn)
                         ) as steps:
                             async for step in steps:
                                 yield step
@@ -202,8 +207,8 @@ async def _whole(chunks: AsyncGenerator[bytes, None]) -> Any:
 
 
 async def _streamed(
-    request: Request, chunks: AsyncGenerator[bytes, None], ask: Ask
-) -> Progress:
+    request: Request, chunks: AsyncGenerator[bytes, None], turn: TurnRequest
+) -> TurnOutput:
     stream = request.stream()
     try:
         async for chunk in chunks:
@@ -213,12 +218,12 @@ async def _streamed(
                 break
     except httpx2.TransportError:
         # Once there is output, a lost connection is a cut stream, which keeps it.
-        if not ask.ledger.has_shown_output:
+        if not turn.totals.has_shown_output:
             raise
     try:
         reply = stream.finish()
     except ReplyError as error:
-        if stream.is_complete or ask.ledger.has_shown_output or error.reply.wants_tool:
+        if stream.is_complete or turn.totals.has_shown_output or error.reply.wants_tool:
             raise
         failure = ProviderError("the stream ended before any output", retryable=True)
         failure.reply = error.reply

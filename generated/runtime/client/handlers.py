@@ -7,9 +7,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, overload
 
-from ..errors import Error, RequestError
-from ..messages import ToolCall
-from ..records import Tool
+from ..checks.tools import Tool
+from ..conversation.messages import ToolCall
+from ..errors import Error, RequestError, other_runtime, refuse_other_runtime
 
 T = TypeVar("T", bound=Tool)
 C = TypeVar("C")
@@ -18,6 +18,13 @@ Context_contra = TypeVar("Context_contra", contravariant=True)
 
 class ToolError(Error):
     """Raise this in a handler to tell the model what went wrong."""
+
+
+def is_tool_error(error: BaseException) -> bool:
+    """A handler may raise the ToolError of a package that has another runtime."""
+    names = (kind.__name__ for kind in type(error).__mro__)
+    is_foreign = other_runtime(error) is not None and "ToolError" in names
+    return isinstance(error, ToolError) or is_foreign
 
 
 class Handler(Generic[Context_contra]):
@@ -29,6 +36,7 @@ class Handler(Generic[Context_contra]):
         function: Callable[..., object],
         needs_approval: bool | Callable[[Any], bool],
     ) -> None:
+        refuse_other_runtime(tool)
         if not (
             isinstance(tool, type) and issubclass(tool, Tool) and callable(function)
         ):

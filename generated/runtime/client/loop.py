@@ -10,21 +10,22 @@ import threading
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
-from ..errors import SHAPE_ERRORS, Error, InvalidArguments, ReplyError, RequestError
-from ..jsontext import encode
-from ..messages import (
-    Image,
-    Message,
-    RejectedCall,
-    ToolCall,
-    ToolResult,
-    unanswered_calls,
+from ..conversation.messages import Image, Message, RejectedCall, ToolCall, ToolResult
+from ..conversation.reply import Reply, Usage, usage
+from ..conversation.transcript import unanswered_calls
+from ..errors import (
+    SHAPE_ERRORS,
+    Error,
+    InvalidArguments,
+    RequestError,
+    refuse_other_runtime,
 )
-from ..options import Tools
-from ..reply import Reply, Usage, usage
-from .ask import Ledger, SendOptions
-from .handlers import Handler, ToolError
-from .pace import Outcome, Pace
+from ..json_codec import encode
+from ..request.options import Tools
+from ..response.errors import ReplyError
+from .handlers import Handler, is_tool_error
+from .turn import SendOptions, Totals
+from .waiting import Outcome, Waits
 
 AnyCall: TypeAlias = ToolCall | RejectedCall
 Send: TypeAlias = Callable[[Tools, dict[str, Any], bool], Awaitable[Reply]]
@@ -64,15 +65,16 @@ class StepLimitReached(RunStopped):
 class Run:
     def __init__(
         self,
-        pace: Pace,
+        waits: Waits,
         messages: list[Message],
         handlers: Sequence[Handler[Any]],
         context: object,
         options: dict[str, Any],
     ) -> None:
-        self.pace = pace
+        self.waits = waits
         self.messages = messages
         self.context = context
+        refuse_other_runtime(*handlers)
         if not all(isinstance(handler, Handler) for handler in handlers):
             raise RequestError("handlers must be a list of handle(tool, function)")
         self.handlers = {handler.tool.tool_name: handler for handler in handlers}
@@ -88,7 +90,7 @@ class Run:
         self.approved = _each(self.options.pop("approve", ()))
         self.denied = _each(self.options.pop("deny", ()))
         self.checkpoint = self.options.pop("checkpoint", None)
-        self.ledger = Ledger()
+        self.totals = Totals()
 
     async def until_done(self, send: Send) -> Reply:
         if _running.setdefault(id(self.messages), self) is not self:
@@ -97,7 +99,7 @@ class Run:
             await self.answer(self.last_unanswered(), is_resumed=True)
             return await self.take_steps(send)
         except RunStopped as stop:
-            stop.usage = self.ledger.usage or usage()
+            stop.usage = self.totals.usage or usage()
             raise
         finally:
             del _running[id(self.messages)]
@@ -112,15 +114,15 @@ class Run:
                 if not error.reply.rejected:
                     raise
                 reply = error.reply
-            self.ledger.count(reply.usage)
-            self.ledger.attempts += reply.attempts
+            self.totals.count(reply.usage)
+            self.totals.attempts += reply.attempts
             self.messages.append(reply.message)
             await self.save()
             if not reply.wants_tool and reply.outcome != "paused":
                 reply.text = paused_text + reply.text
-                return self.ledger.settle(reply)
+                return self.totals.write_to(reply)
             paused_text = "" if reply.wants_tool else paused_text + reply.text
-            self.ledger.notes += reply.notes
+            self.totals.notes += reply.notes
             await self.answer(reply.message.get("tool_calls", ()), is_resumed=False)
         raise StepLimitReached(
             f"the model has not finished after {self.max_steps} steps"
@@ -164,7 +166,7 @@ class Run:
                 ready.append(functools.partial(self.run_call, call, answered))
         try:
             if self.is_concurrent and len(ready) > 1:
-                await self.pace.together(ready)
+                await self.waits.together(ready)
             else:
                 for work in ready:
                     await work()
@@ -193,7 +195,9 @@ class Run:
         def record(outcome: Outcome) -> None:
             try:
                 content = outcome()
-            except ToolError as error:
+            except Exception as error:
+                if not is_tool_error(error):
+                    raise
                 answered.add(_error(call, str(error)))
                 return
             try:
@@ -208,13 +212,13 @@ class Run:
                 ) from None
 
         handler = self.handlers[call.name]
-        await self.pace.call(
+        await self.waits.call(
             handler.function, handler.arguments(call, self.context), record
         )
 
     async def save(self) -> None:
         if self.checkpoint:
-            await self.pace.call(self.checkpoint, [self.messages], lambda done: done())
+            await self.waits.call(self.checkpoint, [self.messages], lambda done: done())
 
 
 class _Answers:

@@ -7,15 +7,16 @@ import os
 from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar, Unpack, overload
 
-from ..errors import ProviderError, ReplyError
-from ..messages import Message
-from ..options import Tools
-from ..reply import Reply
-from .ask import Ask, Ledger, Progress, SendOptions
+from ..checks.tools import Offered
+from ..conversation.messages import Message
+from ..conversation.reply import Reply
+from ..request.options import Tools
+from ..response.errors import ProviderError, ReplyError
+from .event_streams import AsyncEventStream, EventStream
 from .handlers import Handler
 from .loop import Run, RunOptions
-from .pace import ASYNC, BLOCKING, Pace, finish_now
-from .streams import AsyncEventStream, EventStream
+from .turn import SendOptions, Totals, TurnOutput, TurnRequest
+from .waiting import ASYNC, BLOCKING, Waits, finish_now
 
 C = TypeVar("C")
 
@@ -28,35 +29,35 @@ class Model:
     def send(
         self,
         messages: Sequence[Message],
-        tools: Tools | None = None,
+        tools: Sequence[type[Offered]] | None = None,
         **options: Unpack[SendOptions],
-    ) -> Reply:
+    ) -> Reply[Offered]:
         """One turn. `messages` is not changed; append `reply.message` to go on."""
         return finish_now(self._send(BLOCKING, messages, tools, options))
 
     async def asend(
         self,
         messages: Sequence[Message],
-        tools: Tools | None = None,
+        tools: Sequence[type[Offered]] | None = None,
         **options: Unpack[SendOptions],
-    ) -> Reply:
+    ) -> Reply[Offered]:
         return await self._send(ASYNC, messages, tools, options)
 
     def stream(
         self,
         messages: Sequence[Message],
-        tools: Tools | None = None,
+        tools: Sequence[type[Offered]] | None = None,
         **options: Unpack[SendOptions],
-    ) -> EventStream:
+    ) -> EventStream[Offered]:
         """One turn, as events. The request goes out when the first is asked for."""
         return EventStream(self._settled(BLOCKING, messages, tools, options, True))
 
     def astream(
         self,
         messages: Sequence[Message],
-        tools: Tools | None = None,
+        tools: Sequence[type[Offered]] | None = None,
         **options: Unpack[SendOptions],
-    ) -> AsyncEventStream:
+    ) -> AsyncEventStream[Offered]:
         return AsyncEventStream(self._settled(ASYNC, messages, tools, options, True))
 
     @overload
@@ -137,58 +138,58 @@ class Model:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
 
-    def turn(self, ask: Ask) -> Progress:
+    def take_turn(self, turn: TurnRequest) -> TurnOutput:
         """What a kind of model defines."""
         raise NotImplementedError
 
     async def _settled(
         self,
-        pace: Pace,
+        waits: Waits,
         messages: Sequence[Message],
         tools: Tools | None,
         options: Mapping[str, Any],
         is_streamed: bool,
         may_force: bool = True,
-    ) -> Progress:
-        ledger = Ledger()
+    ) -> TurnOutput:
+        totals = Totals()
         given = {name: value for name, value in options.items() if value is not None}
         if isinstance(tools, Iterator):  # each attempt reads them
             tools = list(tools)
-        progress = self.turn(
-            Ask(pace, messages, tools, given, is_streamed, may_force, ledger)
+        output = self.take_turn(
+            TurnRequest(waits, messages, tools, given, is_streamed, may_force, totals)
         )
         try:
-            async for step in progress:
+            async for step in output:
                 if isinstance(step, Reply):
-                    ledger.settle(step)
+                    totals.write_to(step)
                 else:
-                    ledger.has_shown_output = True
+                    totals.has_shown_output = True
                 yield step
         except (ProviderError, ReplyError) as error:
             if error.reply:
-                ledger.settle(error.reply)
-            for note in ledger.notes:
+                totals.write_to(error.reply)
+            for note in totals.notes:
                 error.add_note(note)
             raise
         finally:
-            await progress.aclose()
+            await output.aclose()
 
     async def _send(
         self,
-        pace: Pace,
+        waits: Waits,
         messages: Sequence[Message],
         tools: Tools | None,
         options: Mapping[str, Any],
         may_force: bool = True,
     ) -> Reply:
-        steps = self._settled(pace, messages, tools, options, False, may_force)
+        steps = self._settled(waits, messages, tools, options, False, may_force)
         (reply,) = [step async for step in steps]
         assert isinstance(reply, Reply)
         return reply
 
     async def _run(
         self,
-        pace: Pace,
+        waits: Waits,
         messages: list[Message],
         handlers: Sequence[Handler[Any]],
         context: object,
@@ -197,8 +198,8 @@ class Model:
         def send(
             tools: Tools, options: dict[str, Any], may_force: bool
         ) -> Awaitable[Reply]:
-            return self._send(pace, messages, tools, options, may_force)
+            return self._send(waits, messages, tools, options, may_force)
 
         # One run is one conversation, so a router keeps it on one model.
         keyed = {**options, "key": options.get("key") or os.urandom(8).hex()}
-        return await Run(pace, messages, handlers, context, keyed).until_done(send)
+        return await Run(waits, messages, handlers, context, keyed).until_done(send)

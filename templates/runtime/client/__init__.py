@@ -1,5 +1,5 @@
-"""Sending requests: a thin layer over the builders and parsers.
+"""Where requests are sent, and where calls are run. Start at `model`, the interface.
 
-The logic is written once, as coroutines. Blocking calls run them with a `Pace` whose
-waits never suspend; see pace.py.
+`connect` makes a `connection`, which tries a turn in `attempts`. `loop` runs the calls.
+The logic is written once, as coroutines, and `waiting` lets blocking code drive them.
 """

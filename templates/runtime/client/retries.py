@@ -7,12 +7,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..errors import ProviderError, ReplyError, RequestError
-from ..failures import error_codes
-from ..messages import Message
+from ..conversation.messages import Message
+from ..conversation.reply import Reply
+from ..errors import RequestError
 from ..provider import Provider, Request
-from ..reply import Reply
-from .ask import Ask
+from ..response.errors import ProviderError, ReplyError
+from ..response.http_errors import error_codes
+from .turn import TurnRequest
 
 FIRST_DELAY = 0.5
 MAX_DELAY = 8.0
@@ -25,18 +26,18 @@ _ABOUT_STATE = re.compile(
 _jitter = random.SystemRandom()  # neither reads nor moves the program's own seed
 
 
-class Plan:
+class RetryState:
     """The next attempt's request. Each remedy but waiting is tried once."""
 
     def __init__(
         self,
-        ask: Ask,
+        turn: TurnRequest,
         options: dict[str, Any],
         provider: Provider,
         preset: str | None,
         max_retries: int,
     ) -> None:
-        self.messages: Sequence[Message] = ask.messages
+        self.messages: Sequence[Message] = turn.messages
         self.options = options
         options.pop("key", None)
         self._limit = options.pop("max_tokens_limit", None) or DEFAULT_MAX_TOKENS_LIMIT
@@ -44,7 +45,7 @@ class Plan:
             raise RequestError("max_tokens_limit must be an integer")
         self.replay_state = True
         self.delay = 0.0
-        self._ledger = ask.ledger
+        self._totals = turn.totals
         self._provider = provider
         self._preset = preset
         self._max_retries = max_retries
@@ -54,7 +55,7 @@ class Plan:
     def revise(self, error: ProviderError | ReplyError, request: Request) -> str | None:
         """Say what the next attempt does differently; None if there is to be none."""
         self.delay = 0.0
-        if self._ledger.has_shown_output:
+        if self._totals.has_shown_output:
             return None
         bad_call_codes = self._provider.facts.bad_call_codes
         if isinstance(error, ReplyError):
@@ -104,7 +105,7 @@ class Plan:
         endpoint = self._provider.endpoint(self._preset).name
         is_free = (
             self.options.get("tool_choice") in (None, "auto")
-            and request.context.offered
+            and request.context.callable
         )
         if is_free and self._provider.can_always_require_tool(endpoint):
             self.options["tool_choice"] = "required"
@@ -118,17 +119,10 @@ class Plan:
         return "sending the problems back"
 
     def _refuses_state(self, error: ProviderError, request: Request) -> bool:
-        if not (
-            self.replay_state
+        history = request.context.history
+        return bool(
+            history
+            and history.has_state
             and error.status in (400, 404, 422)
             and _ABOUT_STATE.search(error.message)
-        ):
-            return False
-        turns = [message for message in self.messages if message["role"] == "assistant"]
-        states = [turn.get("state") for turn in turns]
-        states += [
-            call.state for turn in turns for call in turn.get("tool_calls") or ()
-        ]
-        return any(
-            state and state["origin"] == request.context.origin for state in states
         )

@@ -9,11 +9,11 @@ import os
 from collections.abc import Sequence
 from typing import Unpack
 
-from ..errors import Error, ProviderError, ReplyError, RequestError
-from ..jsontext import to_bytes
-from ..problems import shorten
-from .ask import Ask, Progress, SendOptions, layered
+from ..errors import Error, RequestError, refuse_other_runtime, shorten
+from ..json_codec import to_bytes
+from ..response.errors import ProviderError, ReplyError
 from .model import Model
+from .turn import SendOptions, TurnOutput, TurnRequest, layered
 
 
 class Route:
@@ -26,6 +26,7 @@ class Route:
     def __init__(
         self, model: Model, weight: float = 1, **options: Unpack[SendOptions]
     ) -> None:
+        refuse_other_runtime(model)
         if not isinstance(model, Model) or not 0 <= weight < math.inf:
             raise RequestError(
                 "a Route takes a model from connect() and a weight from 0"
@@ -43,6 +44,7 @@ class Router(Model):
 
     def __init__(self, routes: Sequence[Route]) -> None:
         self.routes = tuple(routes)
+        refuse_other_runtime(*self.routes)
         if not all(isinstance(r, Route) for r in self.routes) or not any(
             r.weight for r in self.routes
         ):
@@ -65,28 +67,28 @@ class Router(Model):
 
         return max(zip(self._labels, self.routes, strict=True), key=score)[1]
 
-    async def turn(self, ask: Ask) -> Progress:
-        key = ask.options.get("key")
+    async def take_turn(self, turn: TurnRequest) -> TurnOutput:
+        key = turn.options.get("key")
         first = self.route_for(os.urandom(8).hex() if key is None else key)
         outage: Error | None = None
         for route in (first, *(route for route in self.routes if route is not first)):
-            own = ask._replace(options=layered(ask.options, route.options))
+            own = turn._replace(options=layered(turn.options, route.options))
             try:
-                async with contextlib.aclosing(route.model.turn(own)) as steps:
+                async with contextlib.aclosing(route.model.take_turn(own)) as steps:
                     async for step in steps:
                         yield step
                 return
             except (ProviderError, ReplyError) as error:
-                if ask.ledger.has_shown_output or not _is_outage(error):
+                if turn.totals.has_shown_output or not _is_outage(error):
                     raise
                 outage = error
-                ask.ledger.notes.append(
+                turn.totals.notes.append(
                     f"{route.model.name} is down: {shorten(str(error), 300)}"
                 )
             except RequestError as error:
                 if outage is None:
                     raise
-                ask.ledger.notes.append(f"{route.model.name} cannot stand in: {error}")
+                turn.totals.notes.append(f"{route.model.name} cannot stand in: {error}")
         assert outage
         raise outage
 

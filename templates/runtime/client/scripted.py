@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from ...tools import TOOLS
-from ..declarations import Declaration
-from ..errors import RequestError
-from ..facts import Endpoint, Facts
-from ..jsontext import encode
-from ..messages import Message
-from ..names import NameRule
-from ..problems import JsonObject
-from ..prompt import Prompt
+from ..checks.tools import Tool, ToolSet
+from ..conversation.messages import Message
+from ..conversation.reply import usage
+from ..errors import RequestError, refuse_other_runtime
+from ..json_codec import JsonObject, encode
 from ..provider import Provider
-from ..reading import Reading
-from ..records import Tool
-from ..reply import usage
-from ..stream import BaseStream
-from .ask import Ask, Progress
-from .retries import Plan
-from .single import Exchange, SingleModel
+from ..request.declarations import Declaration
+from ..request.facts import Endpoint, Facts
+from ..request.names import NameRule
+from ..request.prompt import Prompt
+from ..response.reading import Reading
+from ..response.stream import BaseStream
+from .attempts import Exchange, SingleModel
+from .retries import RetryState
+from .turn import TurnOutput, TurnRequest
 
 
 @dataclass
@@ -67,30 +66,32 @@ class ScriptedModel(SingleModel):
         self.transcripts: list[list[Message]] = []  # as sent, one a request
 
     async def exchange(
-        self, ask: Ask, plan: Plan, record: Exchange, slot: Any
-    ) -> Progress:
-        self.transcripts.append(list(plan.messages))
-        turn = next(self._script, None)
-        if turn is None:
+        self, turn: TurnRequest, retry: RetryState, record: Exchange, slot: Any
+    ) -> TurnOutput:
+        self.transcripts.append(list(retry.messages))
+        answer = next(self._script, None)
+        if answer is None:
             raise RequestError(f"the script has no turn {len(self.transcripts)}")
-        if callable(turn):
-            turn = turn(plan.messages)
-        if isinstance(turn, Exception):
-            raise turn
+        if callable(answer):
+            answer = answer(retry.messages)
+        if isinstance(answer, Exception):
+            raise answer
         record.status = 200
-        parts = [turn] if isinstance(turn, _Part) else turn
+        refuse_other_runtime(answer)
+        parts = [answer] if isinstance(answer, _Part) else answer
         payload = {
             "id": len(self.transcripts),
             "parts": [_as_json(part) for part in parts],
         }
         stream = record.request.stream()
         events = stream.feed(f"data: {encode(payload)}\n\n".encode())
-        if ask.is_streamed and events:
+        if turn.is_streamed and events:
             yield events
         yield stream.finish()
 
 
 def _as_json(part: _Part) -> JsonObject:
+    refuse_other_runtime(part)
     if isinstance(part, str):
         return {"text": part}
     call = ScriptedCall(type(part), part.to_dict()) if isinstance(part, Tool) else part
@@ -150,11 +151,21 @@ class _Stream(BaseStream):
         return self.reply
 
 
-_FACTS = Facts(
+class _Facts(Facts):
+    def declarations_of(self, tools: ToolSet[Any]) -> Mapping[str, Declaration]:
+        return _declarations(tools)
+
+
+@functools.lru_cache(maxsize=64)
+def _declarations(tools: ToolSet[Any]) -> Mapping[str, Declaration]:
+    return {name: Declaration(name, "{}") for name in tools.names}
+
+
+_FACTS = _Facts(
     name="scripted",
     endpoints=(Endpoint("scripted"),),
     headers={},
-    declarations={name: Declaration(name, "{}") for name in TOOLS.names},
+    tools=ToolSet("", {}),
     tool_names=NameRule(r"\s\S", 1000),
     allows_id=bool,
     takes_late_system=True,

@@ -3,20 +3,25 @@
 
 from __future__ import annotations
 
+import dataclasses
 from types import MappingProxyType
 from typing import Any, Literal
 
-from ..runtime import check
-from ..runtime.problems import JsonObject, JsonPath, Problems
-from ..runtime.records import Tool, fresh_default
+from ..runtime.checks import check
+from ..runtime.checks.problems import JsonPath, Problems
+from ..runtime.checks.tools import Tool
+from ..runtime.json_codec import JsonObject
+from . import TOOLS
 
 _GROE_CHOICES = ("S ", "M")
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class CrmFindCustomer(Tool):
     """Ends a docstring with \"\"\" and names C:\\temp."""
 
     tool_name = "crm/find customer"
+    _toolset = TOOLS
     _json_names = MappingProxyType(
         {"class_": "class", "list_": "list", "page_size": "page[size]"}
     )
@@ -25,7 +30,7 @@ class CrmFindCustomer(Tool):
     list_: list[str] | None = None
     page_size: int = 20
     größe: Literal["S ", "M"] | None = None
-    additional_properties: dict[str, bool] = fresh_default(dict)
+    additional_properties: dict[str, bool] = dataclasses.field(default_factory=dict)
 
     @staticmethod
     def _check(fields: JsonObject, at: JsonPath, problems: Problems) -> None:

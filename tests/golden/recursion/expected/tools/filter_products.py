@@ -3,14 +3,20 @@
 
 from __future__ import annotations
 
-from ..runtime import check
-from ..runtime.problems import MISSING, JsonObject, JsonPath, Problems
-from ..runtime.records import Record, Tool, fresh_default
+import dataclasses
+
+from ..runtime.checks import check
+from ..runtime.checks.problems import MISSING, JsonPath, Problems
+from ..runtime.checks.records import Record
+from ..runtime.checks.tools import Tool
+from ..runtime.json_codec import JsonObject
+from . import TOOLS
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class Rule(Record):
     tag: str | None = None
-    all: list[Rule] = fresh_default(list)
+    all: list[Rule] = dataclasses.field(default_factory=list)
 
     @staticmethod
     def _check(fields: JsonObject, at: JsonPath, problems: Problems) -> None:
@@ -28,8 +34,10 @@ class Rule(Record):
             fields["all"] = value
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class FilterProducts(Tool):
     tool_name = "filter_products"
+    _toolset = TOOLS
 
     where: Rule
 

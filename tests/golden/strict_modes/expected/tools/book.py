@@ -3,21 +3,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
-from ..runtime import check
-from ..runtime.problems import MISSING, JsonObject, JsonPath, Problems
-from ..runtime.records import Tool, fresh_default
+from ..runtime.checks import check
+from ..runtime.checks.problems import MISSING, JsonPath, Problems
+from ..runtime.checks.tools import Tool
+from ..runtime.json_codec import JsonObject
+from . import TOOLS
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class Book(Tool):
     """Book a table."""
 
     tool_name = "book"
+    _toolset = TOOLS
 
     guests: int
     note: str | None = None
-    additional_properties: dict[str, Any] = fresh_default(dict)
+    additional_properties: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @staticmethod
     def _check(fields: JsonObject, at: JsonPath, problems: Problems) -> None:

@@ -3,21 +3,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 import datetime as dt
 import re
 from typing import Any, Literal
 
-from ..runtime import check, formats, rules
-from ..runtime.problems import MISSING, JsonObject, JsonPath, Problems
-from ..runtime.records import UNSET, Record, Tool, Unset, fresh_default
+from ..runtime.checks import check, formats, rules
+from ..runtime.checks.problems import MISSING, JsonPath, Problems
+from ..runtime.checks.records import UNSET, Record, Unset
+from ..runtime.checks.tools import Tool
+from ..runtime.json_codec import JsonObject
+from . import TOOLS
 
 _LAST4_PATTERN = re.compile(r"^[0-9]{4}\Z")
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class PayMethodCard(Record):
     kind: Literal["card"]
     last4: str
-    additional_properties: dict[str, Any] = fresh_default(dict)
+    additional_properties: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @staticmethod
     def _check(fields: JsonObject, at: JsonPath, problems: Problems) -> None:
@@ -32,10 +37,11 @@ class PayMethodCard(Record):
             problems.add((at, "last4"), value, r"match ^\d{4}$")
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class PayMethodTransfer(Record):
     kind: Literal["transfer"]
     due: dt.date | None = None
-    additional_properties: dict[str, Any] = fresh_default(dict)
+    additional_properties: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @staticmethod
     def _check(fields: JsonObject, at: JsonPath, problems: Problems) -> None:
@@ -55,16 +61,18 @@ class PayMethodTransfer(Record):
             fields["due"] = value
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class Pay(Tool):
     """Pay by card or by transfer."""
 
     tool_name = "pay"
+    _toolset = TOOLS
 
     method: PayMethodCard | PayMethodTransfer
     reference: str | int | Unset | None = UNSET
     order_id: str | None = None
     email: str | None = None
-    additional_properties: dict[str, Any] = fresh_default(dict)
+    additional_properties: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @staticmethod
     def _check(fields: JsonObject, at: JsonPath, problems: Problems) -> None:

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeAlias, Union
 
-from ..runtime.toolset import ToolSet
+from ..runtime.checks.tools import ToolSet
 
 if TYPE_CHECKING:
     from .ping import Ping as Ping
@@ -22,24 +22,11 @@ _TOOLS = {
     "ping": ("ping", "Ping"),
     "rate": ("rate", "Rate"),
 }
-_SHARED: list[list[str]] = []
 
 TOOLS: ToolSet[type[AnyTool]] = ToolSet(__name__, _TOOLS)
 by_name = TOOLS.by_name
 
 if not TYPE_CHECKING:
-    _MODULES = {name: module for module, name in (*_TOOLS.values(), *_SHARED)}
-    __all__ = ["TOOLS", "AnyTool", "by_name", *_MODULES]
-
-    def __getattr__(name: str) -> object:
-        if name == "AnyTool":
-            found = Union[tuple(TOOLS)]
-        elif name in _MODULES:
-            found = TOOLS.load(_MODULES[name], name)
-        else:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = found
-        return found
-
-    def __dir__() -> list[str]:
-        return __all__
+    __all__ = ["TOOLS", "AnyTool", "by_name", *TOOLS.modules]
+    __getattr__ = TOOLS.attribute
+    __dir__ = __all__.copy

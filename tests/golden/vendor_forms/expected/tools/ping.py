@@ -3,8 +3,13 @@
 
 from __future__ import annotations
 
-from ..runtime.records import Tool
+import dataclasses
+
+from ..runtime.checks.tools import Tool
+from . import TOOLS
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class Ping(Tool):
     tool_name = "ping"
+    _toolset = TOOLS

@@ -3,18 +3,24 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
-from ..runtime import check
-from ..runtime.problems import JsonObject, JsonPath, Problems
-from ..runtime.records import UNSET, Tool, Unset, fresh_default
+from ..runtime.checks import check
+from ..runtime.checks.problems import JsonPath, Problems
+from ..runtime.checks.records import UNSET, Unset
+from ..runtime.checks.tools import Tool
+from ..runtime.json_codec import JsonObject
+from . import TOOLS
 
 
+@dataclasses.dataclass(kw_only=True, repr=False)
 class Rate(Tool):
     tool_name = "rate"
+    _toolset = TOOLS
 
     stars: int | Unset | None = UNSET
-    additional_properties: dict[str, Any] = fresh_default(dict)
+    additional_properties: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @staticmethod
     def _check(fields: JsonObject, at: JsonPath, problems: Problems) -> None:

@@ -1,0 +1,1 @@
+"""The base of the tool classes, and the steps that their generated checks share."""

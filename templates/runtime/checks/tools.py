@@ -1,0 +1,108 @@
+"""A tool's class, and the set of tools that one generated package holds."""
+
+from __future__ import annotations
+
+import importlib
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, Union, overload
+
+from ..errors import Error
+from .records import Record
+
+T = TypeVar("T")
+_toolsets: weakref.WeakSet[ToolSet[Any]] = weakref.WeakSet()  # all on this runtime
+
+
+class UnknownTool(Error, KeyError):
+    """A name stands for no generated tool, or for more than one."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would put it in quotes
+
+
+class Tool(Record):
+    """The arguments of one tool. The class itself stands for the tool."""
+
+    tool_name: ClassVar[str]
+    _toolset: ClassVar[ToolSet[Any]]  # leads to the package that has its declarations
+
+
+# The tools that a request offered, and so the type of `call.args` in its reply.
+# Python 3.11 has no defaults for type variables, but type checkers do.
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar as _TypeVar
+
+    Offered = _TypeVar("Offered", bound=Tool, default=Any)
+    Offered_co = _TypeVar("Offered_co", bound=Tool, default=Any, covariant=True)
+else:
+    Offered = Offered_co = TypeVar("Offered", bound=Tool)
+
+
+class ToolSet(Sequence[T]):
+    """A sequence of tool classes. Offering it in a request imports none of them."""
+
+    def __init__(
+        self,
+        module: str,
+        tools: Mapping[str, tuple[str, str]],
+        shared: Sequence[Sequence[str]] = (),
+    ) -> None:
+        """Each tool, and each type that tools share, is a module and a name in it."""
+        self.names = tuple(tools)
+        self.package = module.rpartition(".")[0]
+        self.modules = {name: home for home, name in (*tools.values(), *shared)}
+        self._module = module
+        self._tools = tools
+        self._loaded: dict[str, Any] = {}
+        _toolsets.add(self)
+
+    def by_name(self, name: str) -> T:
+        """The tool with this canonical name, or KeyError."""
+        if name not in self._tools:
+            raise UnknownTool(f"no tool is named {name!r}")
+        tool: T = self.attribute(self._tools[name][1])
+        return tool
+
+    def attribute(self, name: str) -> Any:
+        """Serves as `__getattr__` of the `tools` package."""
+        if name not in self._loaded:
+            if name == "AnyTool":
+                self._loaded[name] = Union[tuple(self)]  # noqa: UP007
+            elif name in self.modules:
+                home = importlib.import_module(f".{self.modules[name]}", self._module)
+                self._loaded[name] = getattr(home, name)
+            else:
+                message = f"module {self._module!r} has no attribute {name!r}"
+                raise AttributeError(message)
+        return self._loaded[name]
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+    def __getitem__(self, index: int | slice) -> T | list[T]:
+        if isinstance(index, slice):
+            return [self.by_name(name) for name in self.names[index]]
+        return self.by_name(self.names[index])
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"ToolSet({', '.join(self.names)})"
+
+
+def find_tool(name: str) -> type[Tool]:
+    """The tool of this name among the imported packages that use this runtime."""
+    owners = [toolset for toolset in _toolsets if name in toolset.names]
+    if not owners:
+        raise UnknownTool(f"no tool is named {name!r}")
+    if len(owners) > 1:
+        packages = " and ".join(sorted(owner.package for owner in owners))
+        raise UnknownTool(
+            f"{packages} each have a tool named {name!r}. Choose its class, and call "
+            "`from_dict(call.arguments)` on that."
+        )
+    tool: type[Tool] = owners[0].by_name(name)
+    return tool

@@ -1,0 +1,1 @@
+"""Messages, replies and events: plain data that is the same for every provider."""

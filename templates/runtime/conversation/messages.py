@@ -1,0 +1,111 @@
+"""The transcript: plain data that is valid for every provider."""
+
+from __future__ import annotations
+
+import binascii
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, NotRequired, TypeAlias, TypedDict, cast
+
+from ..checks.tools import Offered_co, Tool, find_tool
+from ..errors import Problem, RequestError, list_problems
+from ..json_codec import JsonObject
+
+RejectionKind: TypeAlias = Literal["truncated", "malformed", "invalid", "unknown_tool"]
+
+
+@dataclass(repr=False)
+class Image:
+    """A picture: either `data` with its `media_type`, or a `url`."""
+
+    data: bytes = b""
+    media_type: str = ""
+    url: str = ""
+
+    def __post_init__(self) -> None:
+        if bool(self.url) == bool(self.data) or (self.data and not self.media_type):
+            raise RequestError("an Image needs either data and media_type, or url")
+
+    def __repr__(self) -> str:
+        return f"Image({self.url or self.media_type!r})"
+
+    @property
+    def base64(self) -> str:
+        return binascii.b2a_base64(self.data, newline=False).decode()
+
+    @property
+    def as_url(self) -> str:
+        return self.url or f"data:{self.media_type};base64,{self.base64}"
+
+
+@dataclass
+class ToolCall(Generic[Offered_co]):
+    """A call that satisfies its tool's schema, if it came from a reply."""
+
+    id: str
+    name: str
+    arguments: JsonObject
+    state: JsonObject | None = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self._args: Tool | None = None
+
+    @property
+    def args(self) -> Offered_co:
+        """The typed arguments. A call that was loaded or made by hand is checked now."""
+        if self._args is None:
+            self.check_as(find_tool(self.name))
+        return cast(Offered_co, self._args)
+
+    def check_as(self, tool: type[Tool]) -> None:
+        """Make `args` an instance of this class, or raise InvalidArguments."""
+        self._args = tool.from_dict(self.arguments)
+
+
+@dataclass
+class RejectedCall:
+    """A call that must not run. Answer it with `result()` to go on."""
+
+    id: str
+    name: str
+    raw_arguments: str
+    kind: RejectionKind
+    problems: list[Problem]
+    state: JsonObject | None = field(default=None, compare=False, repr=False)
+
+    def result(self) -> ToolResult:
+        """The error result that tells the model what to correct."""
+        content = f"This call was not run: {list_problems(self.problems)}."
+        return {"id": self.id, "content": content, "is_error": True}
+
+
+class ToolResult(TypedDict):
+    id: str
+    # Text, any JSON value, an Image, or a list of text and Images.
+    content: Any
+    is_error: NotRequired[bool]
+
+
+class SystemMessage(TypedDict):
+    role: Literal["system"]
+    content: str
+
+
+class UserMessage(TypedDict):
+    role: Literal["user"]
+    content: str | Sequence[str | Image]
+
+
+class AssistantMessage(TypedDict):
+    role: Literal["assistant"]
+    content: str
+    tool_calls: NotRequired[Sequence[ToolCall | RejectedCall]]
+    state: NotRequired[JsonObject]  # see state.py
+
+
+class ResultsMessage(TypedDict):
+    role: Literal["tool_results"]
+    results: Sequence[ToolResult]
+
+
+Message: TypeAlias = SystemMessage | UserMessage | AssistantMessage | ResultsMessage

@@ -1,0 +1,121 @@
+"""Look over a whole transcript: is it well formed, and which calls have no result?"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..errors import RequestError, refuse_other_runtime
+from .messages import Image, Message, RejectedCall, ToolCall, ToolResult
+
+UNKNOWN_OUTCOME = (
+    "Outcome unknown: this call may or may not have run. Do not assume either."
+)
+
+
+def check_transcript(messages: Sequence[Message]) -> None:
+    """Raise a RequestError that names the first malformed message, if there is one."""
+    for position, message in enumerate(messages):
+        if fault := _fault_in(message):
+            raise RequestError(f"message {position} is not valid: {fault}")
+
+
+def _fault_in(message: Any) -> str | None:
+    if not isinstance(message, Mapping):
+        return f"it must be a dict, not a {type(message).__name__}"
+    role, content = message.get("role"), message.get("content")
+    if role == "system":
+        return None if isinstance(content, str) else "it needs 'content', as text"
+    if role == "user":
+        if isinstance(content, str) or _is_list_of(content, str, Image):
+            return None
+        return "it needs 'content', as text or a list of text and Images"
+    if role == "assistant":
+        if not isinstance(content or "", str):
+            return "its 'content' must be text"
+        return _fault_in_calls(message.get("tool_calls") or ())
+    if role == "tool_results":
+        return _fault_in_results(message.get("results"))
+    hint = ""
+    if role in ("tool", "function", "developer"):
+        hint = f". {role!r} is a role of OpenAI's format, which a transcript is not in"
+    return f"its 'role' must be system, user, assistant or tool_results{hint}"
+
+
+def _fault_in_calls(calls: Any) -> str | None:
+    if not _is_list_of(calls, ToolCall, RejectedCall):
+        return (
+            "'tool_calls' must be a list of ToolCall(id, name, arguments), not of a "
+            "provider's own dicts. Append `reply.message` to keep a reply"
+        )
+    for call in calls:
+        if not (isinstance(call.id, str) and isinstance(call.name, str)):
+            return "a call's id and name must be text"
+        if isinstance(call, ToolCall) and not isinstance(call.arguments, dict):
+            return f"the arguments of call {call.id!r} must be a dict"
+    return None
+
+
+def _fault_in_results(results: Any) -> str | None:
+    if not _is_list_of(results, Mapping):
+        return "it needs 'results', as a list of dicts"
+    for result in results:
+        if not isinstance(result.get("id"), str) or "content" not in result:
+            return "each result needs 'id', as text, and 'content'"
+        parts = result["content"]
+        has_image = isinstance(parts, list | tuple) and Image in map(type, parts)
+        if has_image and not _is_list_of(parts, str, Image):
+            return "a result's list that has an Image may have only text beside it"
+    return None
+
+
+def _is_list_of(value: Any, *kinds: type) -> bool:
+    if not isinstance(value, list | tuple):
+        return False
+    others = [each for each in value if not isinstance(each, kinds)]
+    refuse_other_runtime(*others)
+    return not others
+
+
+def unanswered_by_position(
+    messages: Sequence[Message],
+) -> dict[int, list[ToolCall | RejectedCall]]:
+    """The calls with no result, by the position of their message."""
+    check_transcript(messages)
+    found: dict[int, list[ToolCall | RejectedCall]] = {}
+    # A result answers the last turn with calls before it, as providers reuse ids.
+    later_results: Counter[str] = Counter()
+    for position in reversed(range(len(messages))):
+        message = messages[position]
+        if message["role"] == "tool_results":
+            later_results.update(result["id"] for result in message["results"])
+        elif message["role"] == "assistant" and (calls := message.get("tool_calls")):
+            for call in calls:
+                later_results[call.id] -= 1
+                if later_results[call.id] < 0:
+                    found.setdefault(position, []).append(call)
+            later_results.clear()
+    return dict(reversed(found.items()))
+
+
+def unanswered_calls(messages: Sequence[Message]) -> list[ToolCall | RejectedCall]:
+    by_position = unanswered_by_position(messages)
+    return [call for calls in by_position.values() for call in calls]
+
+
+def close_unanswered(messages: list[Message]) -> None:
+    """Give each unanswered call a result that says its outcome is unknown."""
+    for position, calls in reversed(unanswered_by_position(messages).items()):
+        results: list[ToolResult] = [
+            (
+                call.result()
+                if isinstance(call, RejectedCall)
+                else {"id": call.id, "content": UNKNOWN_OUTCOME}
+            )
+            for call in calls
+        ]
+        position += 1
+        while position < len(messages) and messages[position]["role"] == "tool_results":
+            position += 1
+        messages.insert(position, {"role": "tool_results", "results": results})

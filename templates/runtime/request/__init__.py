@@ -1,0 +1,1 @@
+"""Where a request is built. Start at `prompt`, which gathers all that a provider sends."""

@@ -1,0 +1,140 @@
+"""Give calls a provider's spelling, and pair each with its result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..checks.argument_text import decode_arguments
+from ..conversation.messages import Image, RejectedCall, ToolCall, ToolResult
+from ..conversation.state import State
+from ..errors import RequestError
+from ..json_codec import encode, with_all_digits
+from .declarations import to_wire
+from .names import fingerprint
+from .offered_tools import OfferedTools
+from .turns import Call, Notes, Result, Results, User
+
+# Nine letters and digits are a legal id everywhere.
+_ID_LENGTH = 9
+
+
+class CallPairing:
+    """Takes the calls of one turn, then their results, and then the next turn's."""
+
+    def __init__(self, tools: OfferedTools, notes: Notes) -> None:
+        self.waiting: dict[str, list[Call]] = {}  # by the transcript's id
+        self.moved_images: list[User] = []  # to be sent after the results
+        self._tools = tools
+        self._facts = tools.facts
+        self._notes = notes
+        self._ids: set[str] = set()
+        self._calls: list[Call] = []
+        self._results: list[Result] = []
+
+    def open(
+        self, calls: Sequence[ToolCall | RejectedCall], state: State | None
+    ) -> list[Call]:
+        self._calls, self._results = [], []
+        for call in calls:
+            self._calls.append(self._call(call, state))
+        return self._calls
+
+    def answer(self, given: ToolResult) -> Results | None:
+        """Take one result. After the last one that was awaited, return them all."""
+        calls = self.waiting.pop(given["id"], None)
+        if not calls:
+            raise RequestError(
+                f"message {self._notes.position}: the result for {given['id']!r} "
+                "answers no waiting call. Remove it, or put it after the turn that "
+                "made the call."
+            )
+        if len(calls) > 1:  # a turn made by hand may repeat an id
+            self.waiting[given["id"]] = calls[1:]
+        value, is_error = given["content"], bool(given.get("is_error"))
+        images: Sequence[Image] = ()
+        if isinstance(value, (list, tuple, Image)):
+            value, images = self._take_images(value, calls[0], is_error)
+        if not isinstance(text := value, str):
+            value = with_all_digits(value)
+            text = encode(value, may_be_long=False)
+        self._results.append(Result(calls[0], value, text, images, is_error))
+        if self.waiting:
+            return None
+        return Results(self._in_order() if len(self._results) > 1 else self._results)
+
+    def _in_order(self) -> list[Result]:
+        by_id = {result.call.id: result for result in self._results}
+        ordered = [by_id[call.id] for call in self._calls]
+        if ordered != self._results:
+            self._notes.add("put results in the order of their calls")
+        return ordered
+
+    def unanswered_error(self) -> RequestError:
+        calls = ", ".join(f"{id!r} ({c[0].name})" for id, c in self.waiting.items())
+        return RequestError(
+            f"no result for call {calls}. Add one, or use close_unanswered(messages) "
+            "to tell the model that the outcome is unknown."
+        )
+
+    def _call(self, given: ToolCall | RejectedCall, state: State | None) -> Call:
+        declaration = self._tools.declaration(given.name)
+        if isinstance(given, ToolCall):
+            arguments = given.arguments
+            if not isinstance(arguments, dict):
+                raise TypeError(f"the arguments of call {given.id!r} must be a dict")
+            if declaration and declaration.steps:
+                arguments = to_wire(arguments, declaration.steps)
+        else:
+            arguments = self._rejected_arguments(given)
+        name = declaration.name if declaration else self._unknown_name(given.name)
+        id = given.id
+        is_legal = self._facts.allows_id(id) or (state and _is_named_in(state, id))
+        if not is_legal or id in self._ids:
+            id = self._new_id(id)
+        self._ids.add(id)
+        call = Call(id, name, with_all_digits(arguments))
+        self.waiting.setdefault(given.id, []).append(call)
+        return call
+
+    def _rejected_arguments(self, call: RejectedCall) -> dict[str, Any]:
+        try:
+            arguments = decode_arguments(call.raw_arguments, [])
+            encode(arguments, may_be_long=False)  # fails for a number beyond any float
+        except ValueError:
+            self._notes.add(f"sent {{}} for the broken arguments of call {call.id!r}")
+            return {}
+        return arguments
+
+    def _unknown_name(self, name: str) -> str:
+        legal = self._facts.tool_names.legalise(name, self._facts.canonical_names)
+        if legal != name:
+            self._notes.add(f"sent the tool name {name!r} as {legal!r}")
+        return legal
+
+    def _new_id(self, old: str) -> str:
+        new = fingerprint(f"{old} {len(self._ids)}", _ID_LENGTH)
+        while new in self._ids:
+            new = fingerprint(new, _ID_LENGTH)
+        self._notes.add(f"sent the call id {old!r} as {new!r}")
+        return new
+
+    def _take_images(
+        self, value: Any, call: Call, is_error: bool
+    ) -> tuple[Any, Sequence[Image]]:
+        parts = [value] if isinstance(value, Image) else value
+        images = [part for part in parts if isinstance(part, Image)]
+        if not images:
+            return value, ()
+        text = "\n".join(part for part in parts if not isinstance(part, Image))
+        if self._facts.takes_result_images and not is_error:
+            return text, images
+        self._notes.add(f"moved the images of a {call.name} result to a user message")
+        caption = f"Images from the {call.name} call {call.id}:"
+        self.moved_images.append(User([caption, *images]))
+        return text or "The images follow.", ()
+
+
+def _is_named_in(state: State, id: str) -> bool:
+    """A signature may refer to its call by the provider's own id, which must stay."""
+    return bool(id) and any(repr(id) in repr(part.wire) for part in state.parts)

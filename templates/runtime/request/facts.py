@@ -1,0 +1,80 @@
+"""What a provider's profile says, as the runtime needs it."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..checks.tools import ToolSet
+from ..errors import RequestError
+from .declarations import Declaration
+from .names import NameRule
+
+
+class Endpoint(NamedTuple):
+    """A place that speaks a provider's format."""
+
+    name: str
+    url: str = ""  # may hold {region}
+    url_variable: str = ""
+    url_suffix: str = ""  # is added to the variable's value
+    region_variables: tuple[str, ...] = ()
+    key_variables: tuple[str, ...] = ()
+    key_header: str = "Authorization"  # only this header gets "Bearer "
+    needs_key: bool = True
+    max_tools: int | None = None
+    takes_named_choice: bool = True
+
+
+@dataclass(eq=False, kw_only=True)
+class Facts:
+    """One provider's limits and spellings."""
+
+    name: str
+    endpoints: tuple[Endpoint, ...]  # its own first, then presets
+    headers: Mapping[str, str]
+    tools: ToolSet[Any]  # those of the package that holds the provider's module
+    tool_names: NameRule
+    allows_id: Callable[[str], object]
+    # Pairs of turns that may not be neighbours, such as ("results", "user").
+    refused_orders: frozenset[tuple[str, str]] = frozenset()
+    takes_late_system: bool = False
+    takes_result_images: bool = False
+    state_is_per_model: bool = False
+    strict_budget: tuple[int, ...] = ()
+    strict_is_all_or_none: bool = False
+    retry_statuses: frozenset[int] = frozenset()
+    retry_codes: frozenset[str] = frozenset()
+    final_codes: frozenset[str] = frozenset()
+    bad_call_codes: frozenset[str] = frozenset()
+
+    def declarations_of(self, tools: ToolSet[Any]) -> Mapping[str, Declaration]:
+        """This provider's form of one package's tools, by their canonical names."""
+        module = f"{tools.package}.declarations.{self.name}"
+        try:
+            found: dict[str, Declaration] = importlib.import_module(module).DECLARATIONS
+        except ModuleNotFoundError as error:
+            if error.name != module:
+                raise
+            raise RequestError(
+                f"the package {tools.package} was not built for {self.name}. Build it "
+                f"for the same providers as {self.tools.package}."
+            ) from None
+        return found
+
+    @functools.cached_property
+    def declarations(self) -> Mapping[str, Declaration]:
+        return self.declarations_of(self.tools)
+
+    @functools.cached_property
+    def cannot_precede(self) -> dict[str, set[str]]:
+        """`refused_orders`, by the second of each pair."""
+        kinds = "system", "user", "assistant", "results", "end"
+        return {k: {a for a, b in self.refused_orders if b == k} for k in kinds}
+
+    @functools.cached_property
+    def canonical_names(self) -> dict[str, str]:
+        return {each.name: name for name, each in self.declarations.items()}

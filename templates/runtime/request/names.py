@@ -1,0 +1,39 @@
+"""A provider's rule for names and ids, and how to make one that obeys it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container
+
+from ..json_codec import to_bytes
+
+_ALPHABET = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+
+def fingerprint(text: str, length: int) -> str:
+    """Letters and digits that stand for `text`, the same in every process."""
+    import hashlib  # imported late, since most requests need no hash
+
+    digest = hashlib.shake_256(to_bytes(text)).digest(length)
+    return "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in digest)
+
+
+class NameRule:
+    """`characters` and `first` are the insides of a regular expression's class."""
+
+    def __init__(self, characters: str, max_length: int, first: str = "") -> None:
+        self._characters = characters
+        self._max_length = max_length
+        rest = f"[{characters}]{{0,{max_length - 1}}}"
+        self.allows = re.compile(f"[{first or characters}]{rest}").fullmatch
+
+    def legalise(self, name: str, taken: Container[str]) -> str:
+        """A legal name, close to `name`, that is not among `taken`."""
+        near = re.sub(f"[^{self._characters}]+", "_", name)
+        if not self.allows(near[:1]):
+            near = f"x{near}"
+        candidate = near
+        while candidate in taken or not self.allows(candidate):
+            suffix = fingerprint(name + candidate, 6)
+            candidate = f"{near[: self._max_length - 7]}_{suffix}"
+        return candidate

@@ -1,0 +1,107 @@
+"""The tools of one request, encoded once for all requests that offer the same."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..checks.tools import Tool, ToolSet
+from ..errors import RequestError, refuse_other_runtime
+from ..json_codec import to_bytes
+from .declarations import Declaration
+from .facts import Facts
+
+
+class OfferedTools:
+    """The tools may come from any of the packages that share this runtime."""
+
+    def __init__(self, facts: Facts, tools: ToolSet[Any] | Iterable[Any]) -> None:
+        self.facts = facts
+        self.declarations: dict[str, Declaration]  # by canonical name
+        self._classes: ToolSet[Any] | Mapping[str, type[Tool]]
+        if isinstance(tools, ToolSet):
+            self._classes = tools
+            self.declarations = dict(facts.declarations_of(tools))
+        else:
+            self._classes = _by_name(tools)
+            self.declarations = {
+                name: facts.declarations_of(tool._toolset)[name]
+                for name, tool in self._classes.items()
+            }
+        self._canonical_names: dict[str, str] = {}
+        for name, declaration in self.declarations.items():
+            other = self._canonical_names.setdefault(declaration.name, name)
+            if other != name:
+                raise RequestError(
+                    f"{facts.name} would know both {other!r} and {name!r} as "
+                    f"{declaration.name!r}. Rename one, or offer only one."
+                )
+        self.notes: list[str] = []
+        # Whether every tool is strict, for a provider that takes all or none.
+        self.is_strict = self._fit_strict_limits()
+        entries = ",".join(each.json for each in self.declarations.values())
+        self.json = to_bytes(f"[{entries}]") if entries else b""
+
+    def tool(self, name: str) -> type[Tool]:
+        classes = self._classes
+        return classes.by_name(name) if isinstance(classes, ToolSet) else classes[name]
+
+    def has(self, tool: Any) -> bool:
+        """Whether a class is on offer itself, and not just its name."""
+        return self.tool(tool.tool_name)._toolset is tool._toolset
+
+    def declaration(self, name: str) -> Declaration | None:
+        """An earlier call may be for a tool that is not on offer now."""
+        return self.declarations.get(name) or self.facts.declarations.get(name)
+
+    def canonical_name(self, wire_name: str) -> str:
+        known = self._canonical_names.get(wire_name)
+        return known or self.facts.canonical_names.get(wire_name, wire_name)
+
+    def _fit_strict_limits(self) -> bool:
+        """Send the non-strict form of each tool that the request has no room for."""
+        fallbacks = [each.fallback for each in self.declarations.values()]
+        all_can_be_strict = bool(fallbacks) and all(fallbacks)
+        left = self.facts.strict_budget
+        for name, declaration in self.declarations.items():
+            if declaration.fallback:
+                after = [a - b for a, b in zip(left, declaration.cost, strict=True)]
+                if self.facts.strict_is_all_or_none and not all_can_be_strict:
+                    reason = "another tool in the request cannot be"
+                elif min(after, default=0) < 0:
+                    reason = "the request has used up the limits for strict tools"
+                else:
+                    left = tuple(after)
+                    continue
+                self.declarations[name] = declaration.fallback
+                self.notes.append(f"{name} is not strict, since {reason}")
+        return all_can_be_strict and not self.notes
+
+
+_cached = functools.lru_cache(maxsize=256)(OfferedTools)
+
+
+def offer(facts: Facts, tools: Any) -> OfferedTools:
+    if isinstance(tools, ToolSet):
+        return _cached(facts, tools)
+    listed = tuple(tools) if isinstance(tools, Iterable) else (None,)
+    for tool in listed:
+        if not (isinstance(tool, type) and issubclass(tool, Tool)):
+            refuse_other_runtime(tool)
+            raise RequestError("tools must be a list of generated tool classes")
+    return _cached(facts, listed)
+
+
+def _by_name(tools: Iterable[type[Tool]]) -> dict[str, type[Tool]]:
+    classes: dict[str, type[Tool]] = {}
+    for tool in tools:
+        if not hasattr(tool, "_toolset"):
+            raise RequestError(f"{tool.__name__} was not generated from a spec")
+        first = classes.setdefault(tool.tool_name, tool)
+        if first._toolset is not tool._toolset:
+            raise RequestError(
+                f"{first._toolset.package} and {tool._toolset.package} each have a tool "
+                f"named {tool.tool_name!r}. Rename one, or offer only one."
+            )
+    return classes

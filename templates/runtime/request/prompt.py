@@ -1,0 +1,91 @@
+"""Everything that a provider module needs to write a request's body."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from ..conversation.messages import Message
+from ..errors import RequestError
+from ..json_codec import JsonObject
+from .facts import Endpoint, Facts
+from .history import History
+from .offered_tools import offer
+from .options import Options, Tools, check_options
+
+
+class Prompt:
+    def __init__(
+        self,
+        facts: Facts,
+        endpoint: Endpoint,
+        model: str,
+        messages: Sequence[Message],
+        tools: Tools | None,
+        options: Options,
+        stream: bool,
+        state_origin: str | None,
+    ) -> None:
+        check_options(options)
+        if not model or not isinstance(model, str):
+            raise RequestError("the model's name is missing")
+        if not messages or isinstance(messages, (str, dict)):
+            raise RequestError("messages must be a list with at least one message")
+        self.facts = facts
+        self.endpoint = endpoint.name
+        self.model = model
+        self.stream = stream
+        self.max_tokens = options.get("max_tokens")
+        self.temperature = options.get("temperature")
+        self.effort = options.get("reasoning_effort")
+        self.cache = options.get("cache")
+
+        self.tools = offer(facts, tools or ())
+        count = len(self.tools.declarations)
+        if endpoint.max_tools and count > endpoint.max_tools:
+            self.refuse(f"take {count} tools: its limit is {endpoint.max_tools}")
+        # "auto", "none", "required" or "named"; None when there is nothing to say.
+        self.choice: str | None = None
+        self.chosen_name = ""
+        self._choose(options.get("tool_choice"))
+        may_call = count and self.choice != "none"
+        self.parallel = options.get("parallel_tool_calls") if may_call else None
+        is_narrowed = self.choice == "named" and not endpoint.takes_named_choice
+        if is_narrowed:
+            chosen = offer(facts, [options.get("tool_choice")])
+            self.tools, self.choice = chosen, "required"
+
+        # State depends on every tool, including the provider's own ones in `extra`.
+        tools_sent = self.tools.json
+        if (extra := options.get("extra")) and "tools" in extra:
+            tools_sent += ascii(extra["tools"]).encode()
+        self.history = History(self.tools, state_origin, model, tools_sent)
+        self.history.read(messages)
+        self.system = self.history.system
+        self.turns = self.history.turns
+        self.notes = self.history.notes.lines
+        self.notes += self.tools.notes
+        if is_narrowed:
+            self.notes.append(f"offered only {self.chosen_name}, in order to force it")
+
+    def _choose(self, choice: Any) -> None:
+        offered = self.tools.declarations
+        if isinstance(choice, type):
+            name = getattr(choice, "tool_name", choice.__name__)
+            if name not in offered or not self.tools.has(choice):
+                raise RequestError(
+                    f"tool_choice is {name}, which is not among the tools"
+                )
+            self.choice, self.chosen_name = "named", offered[name].name
+        elif offered:
+            self.choice = choice
+        elif choice == "required":
+            raise RequestError('tool_choice is "required", but no tools are given')
+
+    def refuse(self, action: str) -> NoReturn:
+        raise RequestError(f"{self.endpoint} cannot {action}")
+
+
+def given(**members: Any) -> JsonObject:
+    """The members that are set."""
+    return {key: value for key, value in members.items() if value is not None}

@@ -1,0 +1,87 @@
+"""When a provider's own state may go back to it, and where in a turn it belongs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..conversation.messages import RejectedCall, ToolCall
+from ..conversation.state import CallPart, OpaquePart, State, TextPart
+from ..json_codec import encode, to_bytes
+from .facts import Endpoint
+from .names import fingerprint
+from .turns import Assistant, Call, Results, Turn, User
+
+
+def origin_of(endpoint: Endpoint, base_url: str) -> str:
+    """The tag for state from this address. It is saved, so it holds no secret."""
+    if base_url.rstrip("/") == endpoint.url:
+        return endpoint.name
+    place = base_url.partition("://")[2].partition("?")[0].rstrip("/")
+    authority, _, path = place.partition("/")
+    origin = f"{endpoint.name}@{authority.rpartition('@')[2].lower()}"
+    return f"{origin}/{fingerprint(path, 6)}" if path else origin
+
+
+class PromptDigest:
+    """A digest of a growing prompt, for state that is valid only after that prompt."""
+
+    def __init__(self, system: str, tools: bytes) -> None:
+        import hashlib  # imported late, since most requests need no hash
+
+        self._hash = hashlib.sha256(to_bytes(encode(system)) + tools)
+        self._count = 0
+
+    def up_to(self, turns: Sequence[Turn]) -> str:
+        """`turns` must begin with the turns of the call before."""
+        for turn in turns[self._count :]:
+            self._hash.update(to_bytes(encode(_outline(turn))))
+        self._count = len(turns)
+        return self._hash.hexdigest()[:32]
+
+
+def _outline(turn: Turn) -> list[Any]:
+    if isinstance(turn, Assistant):
+        calls = [[call.id, call.name, call.arguments] for call in turn.calls]
+        return ["assistant", turn.text, calls, bool(turn.parts)]
+    if isinstance(turn, Results):
+        each = [
+            [r.text, r.is_error, [i.as_url for i in r.images]] for r in turn.results
+        ]
+        return ["results", each]
+    parts = turn.parts if isinstance(turn, User) else [turn.text]
+    return ["user", [p if isinstance(p, str) else p.as_url for p in parts]]
+
+
+def place_state(
+    turn: Assistant, text: str, calls: Sequence[ToolCall | RejectedCall], state: State
+) -> None:
+    """Set `turn.parts` from the state, and from the message's `text` and `calls`.
+
+    If the caller has edited those, the edits win, and only the opaque parts are kept.
+    """
+    by_id = {own.id: call for own, call in zip(calls, turn.calls, strict=True)}
+    said, ids = "", []
+    parts: list[TextPart | Call | OpaquePart] = []
+    for part in state.parts:
+        if isinstance(part, CallPart):
+            ids.append(part.id)
+            if part.id in by_id:
+                by_id[part.id].wire = part.wire
+                parts.append(by_id[part.id])
+        elif isinstance(part, TextPart):
+            said += part.text
+            if part.text.strip() or part.wire:
+                parts.append(part)
+        else:
+            parts.append(part)
+    turn.is_edited = said != text or ids != [call.id for call in calls]
+    if turn.is_edited:
+        if not (turn.text or calls):
+            return  # providers refuse a turn that has only reasoning
+        parts = [part for part in parts if isinstance(part, OpaquePart)]
+        if turn.text:
+            parts.append(TextPart(turn.text, {}))
+        parts += turn.calls
+    turn.parts = parts
+    turn.is_paused = state.is_paused and not calls

@@ -1,0 +1,1 @@
+"""Where a reply is read and judged. Start at `parsing`, or at `stream` for a stream."""

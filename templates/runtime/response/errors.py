@@ -1,0 +1,43 @@
+"""The two errors that a response can cause: the provider's fault, or the model's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..conversation.reply import Reply
+from ..errors import Error
+
+
+class ProviderError(Error):
+    """The provider reported an error, sent nonsense or could not be reached.
+
+    `status` is None when there was no response. `reply` holds what a stream had
+    delivered before the error.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        status: int | None = None,
+        retryable: bool = False,
+        body: Any = None,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(f"HTTP {status}: {message}" if status else message)
+        self.message = message
+        self.status = status
+        self.retryable = retryable
+        self.body = body
+        self.retry_after = retry_after
+        self.reply: Reply | None = None
+
+
+class ReplyError(Error):
+    """A rejected call, a failed turn or a cut stream. `reply` keeps what arrived."""
+
+    retryable = False  # whether the turn failed because the provider was overloaded
+
+    def __init__(self, message: str, reply: Reply) -> None:
+        super().__init__(message)
+        self.reply = reply

@@ -1,0 +1,202 @@
+"""Bytes in, events out. A stream rebuilds the unstreamed reply, and is read as that."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, ClassVar, Generic
+
+from ..checks.argument_text import as_text
+from ..checks.tools import Offered_co
+from ..conversation.events import (
+    ArgumentsDelta,
+    CallEnded,
+    CallStarted,
+    Event,
+    ReasoningDelta,
+    TextDelta,
+)
+from ..conversation.reply import Reply, usage
+from ..errors import SHAPE_ERRORS, is_bug
+from ..json_codec import JsonObject, decode_reply
+from .errors import ProviderError, ReplyError
+from .framing import BrokenFrame, Framing, ServerSentEvents
+from .http_errors import is_error, provider_error
+from .judging import accept, judge
+from .parsing import parse, unwrap
+from .reading import Reading, RequestContext
+
+MAX_STREAM_BYTES = 256 * 2**20
+_UNFINISHED = (None, "", "queued", "in_progress")
+
+
+def _whole_json(data: bytes) -> Any:
+    """The decoded data, or None if it was cut."""
+    try:
+        return decode_reply(data.decode())
+    except ValueError:
+        return None
+
+
+def _require_text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"expected text, not {type(value).__name__}")
+    return value
+
+
+class BaseStream(Generic[Offered_co]):
+    """A provider's subclass has `take` and `assemble`, and calls the methods below."""
+
+    default_context: ClassVar[RequestContext]  # for a stream made without its request
+    framing: ClassVar[type[Framing]] = ServerSentEvents
+
+    def __init__(self, context: RequestContext | None = None) -> None:
+        self.context = context or self.default_context
+        self.is_complete = False
+        self.error: ProviderError | None = None  # raised by `finish`
+        self._frames = self.framing()
+        self._size = 0
+        self._events: list[Event] = []
+        self._open_calls: dict[Hashable, int] = {}
+        self._call_count = 0
+        self._has_begun = False
+        self.start()
+
+    def feed(self, chunk: bytes) -> list[Event]:
+        """The events that these bytes complete. After an error, there are no more."""
+        if not isinstance(chunk, (bytes, bytearray)):
+            raise TypeError("a stream is fed bytes")
+        if self.error:
+            return []
+        self._events = []
+        self._size += len(chunk)
+        try:
+            if self._size > MAX_STREAM_BYTES:
+                raise BrokenFrame(f"it is longer than {MAX_STREAM_BYTES} bytes")
+            for data in self._frames.feed(bytes(chunk)):
+                self._take_data(data)
+        except (*SHAPE_ERRORS, ProviderError) as error:
+            self._fail(error)
+        return self._events
+
+    def finish(self) -> Reply[Offered_co]:
+        """The reply. Raises as `parse` does, and for a stream that was cut."""
+        if not self.error and (plain := self._take_rest()) is not None:
+            return parse(plain, self.context)
+        try:
+            raw = self.assemble()
+            reading = self.context.read(raw)
+        except (*SHAPE_ERRORS, ProviderError) as error:
+            # A stream that was cut need not be readable.
+            if self.is_complete or isinstance(error, ProviderError) or is_bug(error):
+                self._fail(error)
+            raw, reading = {}, Reading(None, "truncated", usage())
+        is_cut = self.error or not self.is_complete
+        # A refusal or a failure keeps its outcome, even if the stream is then cut.
+        has_gone_wrong = reading.outcome == "refused" or (
+            reading.outcome == "failed"
+            and not self.error
+            and reading.stop not in _UNFINISHED
+        )
+        if is_cut and not has_gone_wrong:
+            reading.outcome = "truncated"
+        reply = judge(reading, raw, self.context)
+        if self.error:
+            self.error.reply = reply
+            raise self.error
+        if is_cut:
+            raise ReplyError("the stream ended before the turn did", reply)
+        return accept(reply)
+
+    def _take_data(self, data: bytes) -> None:
+        text = data.decode()
+        if "[DONE]" in text and text.strip() == "[DONE]":
+            self.take_done()
+        else:
+            self._take_event(decode_reply(text))
+
+    def _take_event(self, event: Any) -> None:
+        if "data" in event:
+            event = unwrap(event)
+        if is_error(event):
+            raise provider_error(self.context.tools.facts, event, 200)
+        self._has_begun = True
+        self.take(event)
+
+    def _take_rest(self) -> Any:
+        """Read the last bytes. If they were a plain reply and no stream, return that."""
+        try:
+            last, unframed = self._frames.rest()
+            if last.strip() == b"[DONE]" or _whole_json(last) is not None:
+                self._take_data(last)
+            if (body := _whole_json(unframed)) is not None:
+                if not self._has_begun:
+                    return body
+                self._take_event(body)
+        except (*SHAPE_ERRORS, ProviderError) as error:
+            self._fail(error)
+        return None
+
+    def _fail(self, error: Exception) -> None:
+        """Keep the first error for `finish`, unless it is a bug of ours."""
+        if is_bug(error):
+            raise error
+        if not isinstance(error, ProviderError):
+            cause = error
+            message = f"the stream cannot be read: {type(cause).__name__}: {cause}"
+            error = ProviderError(message, status=200)
+            error.__cause__ = cause
+        self.error = self.error or error
+
+    # For the subclass to define.
+
+    def start(self) -> None:
+        """Set up what `take` collects."""
+
+    def take(self, event: JsonObject) -> None:
+        """Collect one decoded event, and show what it adds."""
+        raise NotImplementedError
+
+    def take_done(self) -> None:
+        """The stream said [DONE]."""
+
+    def assemble(self) -> JsonObject:
+        """The reply so far, in its unstreamed form."""
+        raise NotImplementedError
+
+    # For the subclass to call. `key` is whatever tells its calls apart.
+
+    def show_text(self, text: str) -> None:
+        if _require_text(text):
+            self._events.append(TextDelta(text))
+
+    def show_reasoning(self, text: str) -> None:
+        if _require_text(text):
+            self._events.append(ReasoningDelta(text))
+
+    def start_call(self, key: Hashable, id: str | None, name: str | None) -> None:
+        self.end_call(key)
+        name = self.context.tools.canonical_name(name or "")
+        self._open_calls[key] = self._call_count
+        self._events.append(CallStarted(self._call_count, id or "", name))
+        self._call_count += 1
+
+    def show_arguments(self, key: Hashable, text: str) -> None:
+        if text and key in self._open_calls:
+            self._events.append(
+                ArgumentsDelta(self._open_calls[key], _require_text(text))
+            )
+
+    def end_call(self, key: Hashable) -> None:
+        if key in self._open_calls:
+            self._events.append(CallEnded(self._open_calls.pop(key)))
+
+    def show_whole_call(self, id: str | None, name: str | None, arguments: Any) -> None:
+        self.start_call(None, id, name)
+        self.show_arguments(None, as_text(arguments))
+        self.end_call(None)
+
+    def complete(self) -> None:
+        """The provider has ended the turn."""
+        self.is_complete = True
+        for key in list(self._open_calls):
+            self.end_call(key)
