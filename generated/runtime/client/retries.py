@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import random
 import re
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ FIRST_DELAY = 0.5
 MAX_DELAY = 8.0
 MAX_HINTED_DELAY = 120.0  # a provider that asks for more is not tried again
 DEFAULT_MAX_TOKENS_LIMIT = 32_000
+DEFAULT_DEADLINE = 3600.0
 _LEAST_RAISE = 1024
 _ABOUT_STATE = re.compile(
     r"signature|thinking|thought|reasoning|encrypted|\brs_", re.IGNORECASE
@@ -44,9 +46,13 @@ class RetryState:
         self._limit = options.pop("max_tokens_limit", None) or DEFAULT_MAX_TOKENS_LIMIT
         if type(self._limit) is not int:
             raise RequestError("max_tokens_limit must be an integer")
+        # When the turn must have ended, on the clock of `time.monotonic`.
+        self.ends_at = time.monotonic() + (
+            options.pop("deadline", None) or DEFAULT_DEADLINE
+        )
         self.replay_state = True
         self.delay = 0.0
-        self._totals = turn.totals
+        self._turn = turn
         self._provider = provider
         self._preset = preset
         self._max_retries = max_retries
@@ -56,7 +62,7 @@ class RetryState:
     def revise(self, error: ProviderError | ReplyError, request: Request) -> str | None:
         """Say what the next attempt does differently; None if there is to be none."""
         self.delay = 0.0
-        if self._totals.has_shown_output:
+        if self._turn.is_committed:
             return None
         bad_call_codes = self._provider.facts.bad_call_codes
         if isinstance(error, ReplyError):

@@ -80,7 +80,7 @@ class Router(Model):
                         yield step
                 return
             except (ProviderError, ReplyError) as error:
-                if turn.totals.has_shown_output or not _is_outage(error):
+                if turn.is_committed or not _is_outage(error):
                     raise
                 outage = error
                 turn.totals.notes.append(

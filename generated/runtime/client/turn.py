@@ -7,18 +7,19 @@ import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from ..conversation.events import Event
+from ..conversation.events import Event, TurnRestarted
 from ..conversation.messages import Message
 from ..conversation.reply import Reply, Usage, total, usage
 from ..request.options import Options, Tools, merge
 from .waiting import Waits
 
 # A streamed turn's events, as they come, and last the reply.
-TurnOutput: TypeAlias = AsyncGenerator[list[Event] | Reply, None]
+TurnOutput: TypeAlias = AsyncGenerator[list[Event] | TurnRestarted | Reply, None]
 
 
 class SendOptions(Options, total=False):
     max_tokens_limit: int | None  # how far a retry may raise max_tokens
+    deadline: float | None  # seconds for a whole turn, with its waits and retries
     key: str | None  # names the conversation, for a Router
 
 
@@ -66,3 +67,10 @@ class TurnRequest(NamedTuple):
     is_streamed: bool
     may_force: bool  # false once a run has made its forced call
     totals: Totals
+    # True in a run, whose caller is told with TurnRestarted to discard earlier output.
+    may_restart: bool = False
+
+    @property
+    def is_committed(self) -> bool:
+        """Whether the caller has seen output that another attempt could not take back."""
+        return self.totals.has_shown_output and not self.may_restart

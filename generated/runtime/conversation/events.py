@@ -45,4 +45,11 @@ class CallEnded:
     index: int
 
 
+@dataclass
+class TurnRestarted:
+    """In a run, the turn is being asked for again. Discard what it has shown so far."""
+
+    reason: str
+
+
 Event: TypeAlias = TextDelta | ReasoningDelta | CallStarted | ArgumentsDelta | CallEnded
