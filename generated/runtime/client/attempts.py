@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..conversation.events import TurnRestarted
 from ..conversation.reply import Reply
 from ..errors import RequestError, shorten
 from ..provider import Provider, Request
@@ -78,6 +79,9 @@ class SingleModel(Model):
             turn, options, self._provider, self._preset, self._max_retries
         )
         while True:
+            if turn.totals.has_shown_output:
+                turn.totals.has_shown_output = False
+                yield TurnRestarted(turn.totals.notes[-1])
             # Requests are built only once there is room, so a long queue stays small.
             slot = await self.slot(turn)
             try:

@@ -218,14 +218,15 @@ async def _streamed(
                 break
     except httpx2.TransportError:
         # Once there is output, a lost connection is a cut stream, which keeps it.
-        if not turn.totals.has_shown_output:
+        if not turn.is_committed:
             raise
     try:
         reply = stream.finish()
     except ReplyError as error:
-        if stream.is_complete or turn.totals.has_shown_output or error.reply.wants_tool:
+        has_calls = error.reply.wants_tool and not turn.may_restart
+        if stream.is_complete or turn.is_committed or has_calls:
             raise
-        failure = ProviderError("the stream ended before any output", retryable=True)
+        failure = ProviderError("the stream ended before the turn did", retryable=True)
         failure.reply = error.reply
         raise failure from None
     yield reply

@@ -32,7 +32,7 @@ class _Reader:
             raise
         if isinstance(step, Reply):
             self._reply = step
-        elif step:
+        elif isinstance(step, list):
             self._events.extend(step)
         return step is not None
 

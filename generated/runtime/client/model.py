@@ -162,7 +162,7 @@ class Model:
             async for step in output:
                 if isinstance(step, Reply):
                     totals.write_to(step)
-                else:
+                elif isinstance(step, list):
                     totals.has_shown_output = True
                 yield step
         except (ProviderError, ReplyError) as error:
