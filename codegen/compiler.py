@@ -28,7 +28,7 @@ class Build:
     tools: tuple[str, ...]
     providers: tuple[str, ...]
     statuses: Counter[str]  # of constraints
-    needs_jsonschema: bool
+    libraries: tuple[str, ...]  # that the tools' checks need
     warnings: tuple[Diagnostic, ...]
     runtime: str | None = None  # the package that has it, if this one does not
     has_client: bool = True
@@ -81,7 +81,7 @@ def compile_package(
         tuple(spec.name for spec in specs),
         tuple(profile.name for profile in profiles),
         statuses,
-        any(product.needs_validator for product in products),
+        tuple(sorted({name for product in products for name in product.libraries})),
         tuple(warnings),
         settings.runtime,
         settings.client,

@@ -28,7 +28,7 @@ class Product:
 
     path: str
     text: str
-    needs_validator: bool = False
+    libraries: list[str] = field(default_factory=list)  # that it needs at run time
     # A tool's entry in each provider's DECLARATIONS, by the provider's name.
     entries: dict[str, str] = field(default_factory=dict)
     statuses: dict[str, int] = field(default_factory=dict)  # of a tool's constraints
@@ -76,7 +76,7 @@ class ModuleJob:
         return Product(
             f"tools/{self.plan.module}.py",
             context.renderer.render_package("tool", module=module),
-            module.needs_validator,
+            list(module.libraries),
             entries,
             statuses,
         )

@@ -241,7 +241,7 @@ def _show_build(
 
 
 def _needs(build: Build) -> str:
-    needs = ["jsonschema"] if build.needs_jsonschema else []
+    needs = [" and ".join(build.libraries)] if build.libraries else []
     if build.runtime:
         needs.append(f"the package {build.runtime}")
     elif build.has_client:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..diagnostics import Diagnostic, Failure, Oddity
 from ..schema.objects import UNIONS
-from ..schema.patterns import PatternError, translate
+from ..schema.patterns import PatternError, timed_form
 from ..schema.walk import (
     ANNOTATIONS,
     HOLDS_LIST,
@@ -191,11 +191,19 @@ class Normaliser:
 
     def _check_pattern(self, pattern: str, pointer: str) -> None:
         try:
-            translate(pattern)
+            timed = timed_form(pattern)
         except PatternError as error:
             message = f"the pattern {keywords.brief(pattern)} cannot be used: {error}"
             remedy = "Do without that part. docs/specs.md lists what patterns may hold."
             self._report(BadValue("invalid-pattern", message, remedy), pointer)
+            return
+        if timed and timed.is_too_large:
+            message = (
+                f"the pattern {keywords.brief(pattern)} may backtrack badly and is too"
+                " large to run under a time limit, so a call that needs it is rejected"
+            )
+            remedy = "Use smaller counts, or fewer repeats within repeats."
+            self._warn(BadValue("oversized-pattern", message, remedy), pointer)
 
     def _reference(self, keyword: str, reference: str, pointer: str) -> str:
         start = self.current.location

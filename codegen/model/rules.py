@@ -7,6 +7,8 @@ from typing import Any
 from ..schema.budget import spend_on_copy
 from ..schema.kinds import members_of
 from ..schema.merge import UNEVALUATED
+from ..schema.objects import properties_of
+from ..schema.patterns import matches, timed_form
 from ..schema.validity import for_validator
 from ..schema.walk import Definitions, Schema
 from .shapes import ANYTHING, ByKey, Rule, Scalar, Shape
@@ -41,10 +43,24 @@ def rules_of(
         counts = schema.get("minContains", 1), schema.get("maxContains")
         yield Rule("rules.contains", (shape(item), _show(item), *_whole(counts)))
     yield from _object_rules(schema, shape)
+    yield from _undecided_patterns(schema, shape, definitions)
     if not UNEVALUATED.isdisjoint(schema):
-        standalone = json.dumps(for_validator(schema, definitions), ensure_ascii=False)
-        spend_on_copy(len(standalone))
-        yield Rule("validator.unevaluated", (standalone,))
+        standalone, timed = for_validator(schema, definitions)
+        text = json.dumps(standalone, ensure_ascii=False)
+        spend_on_copy(len(text))
+        yield Rule("validator.unevaluated", (text, *timed))
+
+
+def _undecided_patterns(
+    schema: dict[str, Any], shape: Shaper, definitions: Definitions
+) -> Iterator[Rule]:
+    """Leave to the checks a pattern that runs out of time on a declared name."""
+    patterns = schema.get("patternProperties", {})
+    timed = {each: child for each, child in patterns.items() if timed_form(each)}
+    keys = properties_of(schema, definitions) if timed else {}
+    for pattern, child in timed.items():
+        if any(matches(pattern, key) is None for key in keys):
+            yield Rule("rules.others", (ByKey({pattern: shape(child)}, ANYTHING), []))
 
 
 def _object_rules(schema: dict[str, Any], shape: Shaper) -> Iterator[Rule]:

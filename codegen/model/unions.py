@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..schema.kinds import kind_of, members_of
 from ..schema.objects import find_tag, object_branches
-from ..schema.validity import valid_among
+from ..schema.validity import Undecided, decide, valid_among
 from ..schema.walk import Definitions, Schema, without
 from .shapes import NUMERIC, Alternatives, ByKind, Scalar, Shape, Tagged
 
@@ -34,8 +34,12 @@ def literals_of(schema: dict[str, Any], definitions: Definitions) -> Shape | Non
     if members is None:
         return None
     rest = without(schema, "enum", "const")
+    try:
+        valid = valid_among(members, rest, definitions, decide)
+    except Undecided:  # The generated checks will judge each value instead.
+        return None
     choices: dict[str, list[Any]] = {}
-    for member in valid_among(members, rest, definitions):
+    for member in valid:
         kind = kind_of(member)
         choices.setdefault(kind, []).append(
             int(member) if kind == "integer" else member

@@ -11,8 +11,9 @@ from typing import Any
 
 from ..model import shapes
 from ..model.shapes import ANYTHING, NOTHING, Field, Rule, Scalar, Shape
+from ..schema.patterns import Timed
 from .json_types import describe_types, type_test
-from .limits import Limits
+from .limits import Limits, pattern_constant, timed_constant
 from .literals import literal
 from .scope import Scope
 from .statements import Assign, Call, If, Report, Return, Statement, assigns, write
@@ -136,9 +137,8 @@ class Checks:
                 readers = self._arguments(branches, f"{hint}_option")
                 return self._call(function, at, *readers)
             case shapes.ByKey(patterns, otherwise):
-                limits = Limits(self.scope, at, hint)
                 pairs = ", ".join(
-                    f"({limits.pattern(pattern)}, {self.reader(each, hint)})"
+                    f"({pattern_constant(pattern, self.scope, hint)}, {self.reader(each, hint)})"
                     for pattern, each in patterns.items()
                 )
                 reader = self.reader(otherwise, hint)
@@ -163,6 +163,8 @@ class Checks:
         """The value as a literal, with a reader in the place of each shape."""
         if isinstance(value, Shape):
             return self.reader(value, hint)
+        if isinstance(value, Timed):
+            return timed_constant(value, self.scope, hint)
         if isinstance(value, list):
             return f"[{', '.join(self._arguments(value, hint))}]"
         if isinstance(value, dict):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..model.shapes import NUMERIC, Array, Scalar
-from ..schema.patterns import translate
+from ..schema.patterns import Timed, timed_form, translate
 from .annotations import FORMAT_TYPES
 from .literals import literal, raw_literal
 from .scope import Scope
@@ -36,6 +36,22 @@ _FORMATS = {
 }
 
 
+def pattern_constant(pattern: str, scope: Scope, hint: str) -> str:
+    """The name of a constant that holds the compiled pattern."""
+    if timed := timed_form(pattern):
+        return timed_constant(timed, scope, hint)
+    compiled = f"{scope.use('re.compile')}({raw_literal(translate(pattern))})"
+    return scope.constant(f"{hint}_pattern", compiled)
+
+
+def timed_constant(timed: Timed, scope: Scope, hint: str) -> str:
+    option = ", is_too_large=True" if timed.is_too_large else ""
+    compiled = (
+        f"{scope.use('patterns.TimedPattern')}({raw_literal(timed.source)}{option})"
+    )
+    return scope.constant(f"{hint}_pattern", compiled)
+
+
 @dataclass(frozen=True)
 class Limits:
     scope: Scope
@@ -53,11 +69,6 @@ class Limits:
         if shape.kind in NUMERIC:
             return list(self._number(shape))
         return [*self._sizes(shape.limits), *self._string(shape.limits)]
-
-    def pattern(self, pattern: str) -> str:
-        """The name of a constant that holds the compiled pattern."""
-        compiled = f"{self.scope.use('re.compile')}({raw_literal(translate(pattern))})"
-        return self.scope.constant(f"{self.hint}_pattern", compiled)
 
     def _refuse(self, condition: str, rule: str) -> If:
         """When `condition` holds, report that the value must keep `rule`."""
@@ -79,8 +90,10 @@ class Limits:
 
     def _string(self, limits: dict[str, Any]) -> Iterator[Statement]:
         if pattern := limits.get("pattern"):
-            condition = f"not {self.pattern(pattern)}.search(value)"
-            yield self._refuse(condition, f"match {pattern}")
+            constant = pattern_constant(pattern, self.scope, self.hint)
+            arguments = [self.at, "problems"] if timed_form(pattern) else []
+            search = Call(f"{constant}.search", arguments)
+            yield self._refuse(f"not {search}", f"match {pattern}")
         if name := limits.get("format"):
             yield from self._format(name)
 

@@ -21,7 +21,7 @@ _HOMES = {
     "typing": "Any Literal Never TypeAlias Union",
     "uuid": "UUID",
     ".": "TOOLS",
-    "{runtime}.checks": "check formats rules validator",
+    "{runtime}.checks": "check formats patterns rules validator",
     "{runtime}.checks.problems": "MISSING JsonPath Problems",
     "{runtime}.checks.records": "UNSET Record Unset",
     "{runtime}.checks.tools": "Tool",

@@ -14,6 +14,8 @@ from .checks import Checks
 from .literals import literal
 from .scope import OWN_RUNTIME, Function, Scope, reader_name
 
+# The library that each of these modules of the runtime needs.
+_LIBRARIES = {"validator": "jsonschema", "patterns": "regex"}
 _AMBIGUOUS_NAMES = frozenset("lIO")
 
 
@@ -42,7 +44,7 @@ class ToolModule:
     classes: tuple[Class, ...]
     aliases: tuple[str, ...]
     functions: tuple[Function, ...]
-    needs_validator: bool
+    libraries: tuple[str, ...]  # that it needs at run time
     lint_exceptions: tuple[str, ...]  # the rules of ruff's that it has to break
 
 
@@ -65,7 +67,7 @@ def view_module(plan: ModulePlan, runtime: str = OWN_RUNTIME) -> ToolModule:
         classes=classes,
         aliases=aliases,
         functions=tuple(scope.functions),
-        needs_validator="validator" in scope.used,
+        libraries=tuple(_LIBRARIES[name] for name in _LIBRARIES if name in scope.used),
         lint_exceptions=tuple(sorted(viewer.lint_exceptions)),
     )
 

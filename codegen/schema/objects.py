@@ -1,14 +1,12 @@
 """What an object schema says about each of its properties, unions included."""
 
-import functools
-import re
 from collections import Counter
 from typing import Any, NamedTuple
 
 from .budget import spend, text_of
 from .kinds import admitted_kinds, declared_kinds, members_of
 from .merge import UNEVALUATED, conjoin, flatten, sides_by_key
-from .patterns import translate
+from .patterns import matches
 from .walk import Definitions, Schema, without, without_annotations
 
 UNIONS = ("anyOf", "oneOf")
@@ -26,18 +24,11 @@ def schema_for_key(schema: dict[str, Any], key: str) -> Schema:
     """Everything that applies to the value under `key`."""
     patterns = schema.get("patternProperties", {})
     spend(len(patterns) // _PATTERNS_PER_STEP)
-    applying = [
-        child for each, child in patterns.items() if _compiled(each).search(key)
-    ]
+    applying = [child for each, child in patterns.items() if matches(each, key)]
     if key in schema.get("properties", ()):
         declared: Schema = schema["properties"][key]
         return conjoin(declared, *applying) if applying else declared
     return conjoin(*applying or [schema.get("additionalProperties", True)])
-
-
-@functools.cache  # The cache in `re` is too small for an object with many patterns.
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(translate(pattern))
 
 
 def object_branches(

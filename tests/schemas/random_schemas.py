@@ -127,7 +127,7 @@ NUMBERS = [0, 1, 2, 3, -1, 10, 1.0, 0.5, 2.5, -0.25]
 SCALARS = [*WORDS, *NUMBERS, True, False, None]
 PATTERNS = [
     "^a",
-    "b$",
+    "b+$",  # which needs a time limit
     r"^\d+$",
     "^[a-c]{1,3}$",
     "^(?!b)",

@@ -3,15 +3,17 @@
 A pattern that `re` might be slow on is run by the `regex` library, under a time limit.
 """
 
+import re
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ...resources import runtime_module
 from .backtracking import is_linear
 from .scanner import PatternError
 from .translator import Translation, Translator
 from .tree import size
 
-__all__ = ["PatternError", "Timed", "features", "timed_form", "translate"]
+__all__ = ["PatternError", "Timed", "features", "matches", "timed_form", "translate"]
 
 # `regex` writes out the required copies of a repeat, at some 250 bytes a part.
 MAX_UNROLLED_SIZE = 200_000
@@ -22,6 +24,9 @@ class Timed(NamedTuple):
 
     source: str
     is_too_large: bool
+
+    def compile(self) -> Any:
+        return runtime_module("checks.patterns").TimedPattern(*self)
 
 
 def translate(pattern: str) -> str:
@@ -39,6 +44,13 @@ def timed_form(pattern: str) -> Timed | None:
     return Timed(source, size(node, unrolled=True) > MAX_UNROLLED_SIZE)
 
 
+def matches(pattern: str, text: str) -> bool | None:
+    """The verdict of a search at build time, or None if it runs out of time."""
+    if timed := timed_form(pattern):
+        return _timed_search(timed, text)
+    return _compiled(pattern).search(text) is not None
+
+
 def features(pattern: str) -> frozenset[str]:
     """What a pattern uses that some providers' strict modes refuse.
 
@@ -46,6 +58,20 @@ def features(pattern: str) -> frozenset[str]:
     `large_repeat` (a bound over 100).
     """
     return _translation(pattern).features
+
+
+@cache  # Every stage of a build must get the same answer.
+def _timed_search(timed: Timed, text: str) -> bool | None:
+    problems = runtime_module("checks.problems").Problems()
+    try:
+        return bool(timed.compile().search(text, (), problems))
+    except runtime_module("errors").InvalidArguments:
+        return None
+
+
+@cache  # The cache in `re` is too small for an object with many patterns.
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(translate(pattern))
 
 
 @cache
