@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ..errors import Problem, list_problems, shorten
 from ..json_codec import JsonObject, LongNumber, to_decimal
+from .patterns import TimedPattern
 from .problems import MISSING, JsonPath, Problems, Reader
 
 MAX_DEPTH = 100
@@ -133,11 +134,19 @@ def by_key(
     value: Any,
     at: JsonPath,
     problems: Problems,
-    patterns: Sequence[tuple[Pattern[str], Reader]],
+    patterns: Sequence[tuple[Pattern[str] | TimedPattern, Reader]],
     otherwise: Reader,
 ) -> Any:
     """Read an entry by each of `patternProperties` that its key matches."""
-    matching = [reader for pattern, reader in patterns if pattern.search(at[1])]
+    matching = [
+        reader
+        for pattern, reader in patterns
+        if (
+            pattern.search(at[1], at, problems)
+            if isinstance(pattern, TimedPattern)
+            else pattern.search(at[1])
+        )
+    ]
     first, *others = matching or [otherwise]
     for reader in others:
         problems.include(reader, value, at)

@@ -40,6 +40,8 @@ def show(value: Any) -> str:
 
 class Problems(list[Problem]):
     _attempts: dict[tuple[Reader, JsonPath], tuple[Any, Problems]] | None = None
+    outer: Problems | None = None  # during an attempt, the list that it was made from
+    search_seconds = 0.0  # the time that timed patterns have taken
 
     def note(self, at: JsonPath, message: str) -> None:
         self.append(Problem(pointer(at), message))
@@ -75,9 +77,9 @@ class Problems(list[Problem]):
         outcome = self._attempts.get((read, at))
         if outcome is None:
             found = Problems()
-            found._attempts = self._attempts
+            found._attempts, found.outer = self._attempts, self
             outcome = self._attempts[read, at] = read(value, at, found), found
-            found._attempts = None
+            found._attempts = found.outer = None
         return outcome
 
     def include(self, read: Reader, value: Any, at: JsonPath) -> None:
