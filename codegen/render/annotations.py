@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from ..diagnostics import TooComplex
 from ..model import shapes
 from ..model.shapes import Shape
 from .literals import literal
 from .scope import Scope
 
+MAX_UNION_TYPES = 2500  # Python cannot compile a chain of about 3,000 `|`.
 _PLAIN = {
     "string": "str",
     "number": "float",
@@ -39,6 +41,8 @@ def annotation(shape: Shape, scope: Scope, *extra: str) -> str:
         one_literal if _choices(leaf) else _member(leaf, scope) for leaf in leaves
     )
     members = dict.fromkeys([*written, *extra])
+    if len(members) > MAX_UNION_TYPES:
+        raise TooComplex
     ordered = sorted(members, key=lambda member: member == "None")
     return " | ".join(ordered) or scope.use("Never")
 

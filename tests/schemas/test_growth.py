@@ -183,12 +183,17 @@ def test_many_values_get_the_verdicts_that_each_would(schema):
     assert repr(valid_among(values, schema, definitions)) == repr(expected)
 
 
+def test_a_union_that_python_could_not_import_is_refused(build):
+    with pytest.raises(Failure, match="too-complex"):
+        build([tool("t", WIDE["one_of_nested_tagged"](2501))], providers=("ollama",))
+
+
 def test_wide_tools_run(build):
     members = each(2100, lambda i: wide.obj({f"p{i}": TEXT}))
     package = build(
         [
             tool("merged", nested({"allOf": members})),
-            tool("chosen", WIDE["one_of_nested_tagged"](1000)),
+            tool("chosen", WIDE["one_of_nested_tagged"](2500)),
         ],
         providers=("ollama",),
     )
