@@ -285,7 +285,7 @@ class Stream(BaseStream["tools.AnyTool"]):
             for index, block in enumerate(changes.get("content") or ()):
                 self.take_block(index, block)
         elif kind == "message_stop":
-            self.complete()
+            self.complete(is_last=True)
 
     def take_block(self, index: int, block: JsonObject) -> None:
         if index in self.blocks:

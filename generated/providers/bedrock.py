@@ -289,11 +289,11 @@ class Stream(BaseStream["tools.AnyTool"]):
                 self.start_call(index, call.get("toolUseId"), call.get("name"))
         elif kind == "contentBlockStop":
             self.end_call(body["contentBlockIndex"])
-        elif kind == "messageStop":
+        elif kind in ("messageStop", "metadata"):
             self.reply.update(body)
-            self.complete()
-        elif kind == "metadata":
-            self.reply.update(body)
+            # The usage is in the metadata, which follows messageStop.
+            if kind == "messageStop" or self.is_complete:
+                self.complete(is_last="usage" in self.reply)
 
     def take_delta(self, index: int, delta: JsonObject) -> None:
         if "text" in delta:

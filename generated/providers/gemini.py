@@ -277,7 +277,8 @@ class Stream(BaseStream["tools.AnyTool"]):
         if self.candidate.get("finishReason") or (
             event.get("promptFeedback") or {}
         ).get("blockReason"):
-            self.complete()
+            # There is no end marker. Every recording ends with the reason and the usage.
+            self.complete(is_last="usageMetadata" in event)
 
     def take_counts(self, counts: JsonObject) -> None:
         """A count that is left out keeps its value, unless the total excludes it."""

@@ -196,7 +196,7 @@ class Stream(BaseStream["tools.AnyTool"]):
             )
             self.calls.append(call)
         if event.get("done"):
-            self.complete()
+            self.complete(is_last=True)
 
     def assemble(self) -> JsonObject:
         message = given(

@@ -267,7 +267,7 @@ class Stream(BaseStream["tools.AnyTool"]):
             if self.reply.get("error"):
                 raise provider_error(FACTS, self.reply, 200)
             if kind in ("response.completed", "response.incomplete", "response.failed"):
-                self.complete()
+                self.complete(is_last=True)
 
     def position(self, event: JsonObject, id: Any) -> int | None:
         """Some servers leave out the index, others the id."""

@@ -133,7 +133,10 @@ class Connection(SingleModel):
             cause = f"{type(error).__name__}: {error}".removesuffix(": ")
             message = f"no answer from {self.address.host} ({cause})"
             is_final = pool.is_closed or isinstance(error, _NEVER_RETRIED)
-            failure = ProviderError(message, retryable=not is_final)
+            timed_out = isinstance(error, httpx2.TimeoutException)
+            failure = ProviderError(
+                message, retryable=not is_final, timed_out=timed_out
+            )
         except ProviderError as error:
             failure = error
         # Raised out here, with no link to an exception that holds the request's headers.
@@ -190,6 +193,7 @@ class Connection(SingleModel):
             retryable=error.retryable,
             body=redact(error.body),
             retry_after=error.retry_after,
+            timed_out=error.timed_out,
         )
         safe.args, safe.reply = (f"{safe}{hint}",), error.reply
         if safe.reply:

@@ -13,7 +13,8 @@ class ProviderError(Error):
     """The provider reported an error, sent nonsense or could not be reached.
 
     `status` is None when there was no response. `reply` holds what a stream had
-    delivered before the error.
+    delivered before the error. `timed_out` is true when the server stayed silent,
+    could not be connected to in time, or had not finished by the deadline.
     """
 
     def __init__(
@@ -24,6 +25,7 @@ class ProviderError(Error):
         retryable: bool = False,
         body: Any = None,
         retry_after: float | None = None,
+        timed_out: bool = False,
     ) -> None:
         super().__init__(f"HTTP {status}: {message}" if status else message)
         self.message = message
@@ -31,6 +33,7 @@ class ProviderError(Error):
         self.retryable = retryable
         self.body = body
         self.retry_after = retry_after
+        self.timed_out = timed_out
         self.reply: Reply | None = None
 
 

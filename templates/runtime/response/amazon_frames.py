@@ -14,6 +14,7 @@ _FIXED_SIZES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}  # by header ty
 
 class AmazonFrames:
     def __init__(self) -> None:
+        self.stray = bytearray()  # stays empty: nothing can stand between frames
         self._buffer = bytearray()
 
     def feed(self, chunk: bytes) -> list[bytes]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 MAX_EVENT_BYTES = 32 * 2**20
@@ -19,7 +20,9 @@ class Rest(NamedTuple):
 
 
 class Framing(Protocol):
-    def feed(self, chunk: bytes) -> list[bytes]:
+    stray: bytearray  # what stood between the events that have been read
+
+    def feed(self, chunk: bytes) -> Iterable[bytes]:
         """The events that this chunk completes."""
         ...
 
@@ -30,6 +33,7 @@ class JsonLines:
     """One event a line. Only CR, LF and CRLF end one."""
 
     def __init__(self) -> None:
+        self.stray = bytearray()  # some servers write an error as bare JSON
         self._partial = bytearray()
         self._is_after_cr = False
 
@@ -50,7 +54,7 @@ class JsonLines:
             check_size(max([len(self._partial), *map(len, lines)]))
         return lines
 
-    def feed(self, chunk: bytes) -> list[bytes]:
+    def feed(self, chunk: bytes) -> Iterable[bytes]:
         return [line for line in self.lines(chunk) if line.strip()]
 
     def rest(self) -> Rest:
@@ -64,17 +68,15 @@ class ServerSentEvents(JsonLines):
         super().__init__()
         self._data = b""
         self._more = bytearray()  # further data lines, which are rare
-        self._stray = bytearray()  # some servers write an error as bare JSON
 
-    def feed(self, chunk: bytes) -> list[bytes]:
-        events = []
+    def feed(self, chunk: bytes) -> Iterable[bytes]:
         for line in self.lines(chunk):
             if not line:
                 if self._more:
                     self._data += self._more
                     self._more.clear()
                 if self._data.strip():
-                    events.append(self._data)
+                    yield self._data
                 self._data = b""
             elif line.startswith((b"data:", b"\xef\xbb\xbfdata:")):
                 if self._data:
@@ -83,13 +85,12 @@ class ServerSentEvents(JsonLines):
                 else:
                     self._data = line.partition(b":")[2]
             elif not line.startswith((b":", b"event:", b"id:", b"retry:")):
-                self._stray += line + b"\n"
-                check_size(len(self._stray))
-        return events
+                self.stray += line + b"\n"
+                check_size(len(self.stray))
 
     def rest(self) -> Rest:
-        last = self.feed(b"\n\n\n")
-        return Rest(b"".join(last), bytes(self._stray))
+        last = b"".join(self.feed(b"\n\n\n"))
+        return Rest(last, bytes(self.stray))
 
 
 def check_size(size: int) -> None:

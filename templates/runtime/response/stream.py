@@ -51,7 +51,8 @@ class BaseStream(Generic[Offered_co]):
 
     def __init__(self, context: RequestContext | None = None) -> None:
         self.context = context or self.default_context
-        self.is_complete = False
+        self.is_complete = False  # the turn is whole, though its usage may still come
+        self.has_ended = False  # nothing more is read, so the caller may stop feeding
         self.error: ProviderError | None = None  # raised by `finish`
         self._frames = self.framing()
         self._size = 0
@@ -62,10 +63,10 @@ class BaseStream(Generic[Offered_co]):
         self.start()
 
     def feed(self, chunk: bytes) -> list[Event]:
-        """The events that these bytes complete. After an error, there are no more."""
+        """The events that these bytes complete. There are none once `has_ended`."""
         if not isinstance(chunk, (bytes, bytearray)):
             raise TypeError("a stream is fed bytes")
-        if self.error:
+        if self.has_ended:
             return []
         self._events = []
         self._size += len(chunk)
@@ -74,6 +75,8 @@ class BaseStream(Generic[Offered_co]):
                 raise BrokenFrame(f"it is longer than {MAX_STREAM_BYTES} bytes")
             for data in self._frames.feed(bytes(chunk)):
                 self._take_data(data)
+                if self.has_ended:
+                    break
         except (*SHAPE_ERRORS, ProviderError) as error:
             self._fail(error)
         return self._events
@@ -111,6 +114,7 @@ class BaseStream(Generic[Offered_co]):
         text = data.decode()
         if "[DONE]" in text and text.strip() == "[DONE]":
             self.take_done()
+            self.has_ended = True
         else:
             self._take_event(decode_reply(text))
 
@@ -125,7 +129,11 @@ class BaseStream(Generic[Offered_co]):
     def _take_rest(self) -> Any:
         """Read the last bytes. If they were a plain reply and no stream, return that."""
         try:
-            last, unframed = self._frames.rest()
+            last, unframed = (
+                (b"", bytes(self._frames.stray))
+                if self.has_ended
+                else self._frames.rest()
+            )
             if last.strip() == b"[DONE]" or _whole_json(last) is not None:
                 self._take_data(last)
             if (body := _whole_json(unframed)) is not None:
@@ -145,7 +153,7 @@ class BaseStream(Generic[Offered_co]):
             message = f"the stream cannot be read: {type(cause).__name__}: {cause}"
             error = ProviderError(message, status=200)
             error.__cause__ = cause
-        self.error = self.error or error
+        self.error, self.has_ended = self.error or error, True
 
     # For the subclass to define.
 
@@ -195,8 +203,8 @@ class BaseStream(Generic[Offered_co]):
         self.show_arguments(None, as_text(arguments))
         self.end_call(None)
 
-    def complete(self) -> None:
-        """The provider has ended the turn."""
-        self.is_complete = True
+    def complete(self, *, is_last: bool = False) -> None:
+        """The turn is whole. With `is_last`, whatever follows this event is ignored."""
+        self.is_complete, self.has_ended = True, is_last
         for key in list(self._open_calls):
             self.end_call(key)
