@@ -1,11 +1,16 @@
 """A slip in a template is raised as itself; a reply of the wrong shape is not."""
 
+import copy
+import random
+
 import pytest
 
 from ..client.server import Server, chat
 from ..support import build_package
 from . import servers
+from .damage import damage_value
 from .desk import SPECS, Desk, only, user
+from .reading import with_results
 from .recordings import QUESTION
 
 SLIPS = {
@@ -82,3 +87,44 @@ def test_state_of_the_wrong_shape_is_left_out_with_a_note(desk, damage):
     turn = {"role": "assistant", "content": "Hi", "state": state}
     notes = desk.request([QUESTION, turn, user("And?")]).notes
     assert notes == ["message 1: left out reasoning state, which is damaged"]
+
+
+_SERVER_CALL = {"type": "server_tool_use", "id": "s", "name": "search", "input": {}}
+_TURNS_WITH_STATE = [
+    *(
+        (name, servers.reply(name, "Hi", [servers.call("a", "status", {})], "SECRET"))
+        for name in servers.HAS_STATE
+    ),
+    ("anthropic", {"stop_reason": "pause_turn", "content": [_SERVER_CALL]}),
+    (
+        "anthropic",
+        {
+            "stop_reason": "end_turn",
+            "content": [_SERVER_CALL, {"type": "result", "tool_use_id": "s"}],
+        },
+    ),
+    (
+        "gemini",
+        {"candidates": [{"finishReason": "CONTINUATION", "continuationToken": "t"}]},
+    ),
+]
+
+
+@pytest.mark.parametrize(("desk", "payload"), _TURNS_WITH_STATE, indirect=["desk"])
+def test_damage_anywhere_in_saved_state_never_stops_a_request(desk, payload):
+    message = desk.parse(payload).reply.message
+    seeded = random.Random(desk.name)
+    for _ in range(300):
+        state = damage_value(copy.deepcopy(message["state"]), seeded)
+        turn, after = with_results({**message, "state": state})
+        assert desk.request([QUESTION, turn, after]).content
+        if "tool_calls" not in turn:
+            assert desk.request([QUESTION, turn]).content
+
+
+@only("gemini")
+def test_a_paused_turn_that_has_lost_its_token_is_asked_for_again(desk):
+    parts = [{"text": "Hi", "wire": {}}]
+    state = {"origin": "gemini", "parts": parts, "paused": True}
+    turn = {"role": "assistant", "content": "Hi", "state": state}
+    assert desk.request([QUESTION, turn]).content == desk.request([QUESTION]).content
