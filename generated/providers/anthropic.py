@@ -85,11 +85,13 @@ class AnthropicProvider(Provider["tools.AnyTool"]):
         return "/v1/messages"
 
     def body(self, prompt: Prompt) -> JsonObject:
+        # This API version has no temperature (anthropic SDK, message_create_params.py).
         if prompt.temperature is not None:
             prompt.refuse("take a temperature: its current API version refuses any")
         body = given(
             model=prompt.model,
-            # Required, and thinking counts against it.
+            # The API requires a limit (anthropic SDK, message_create_params.py). The
+            # default is large, since thinking counts against it.
             max_tokens=prompt.max_tokens or 16384,
             system=prompt.system or None,
             messages=_messages(prompt),
@@ -134,9 +136,8 @@ def _tools(prompt: Prompt) -> JsonObject:
 
 def _messages(prompt: Prompt) -> list[JsonObject]:
     messages: list[JsonObject] = []
-    for turn in (
-        _without_abandoned_work(prompt) if prompt.history.has_state else prompt.turns
-    ):
+    has_state = prompt.history.has_state
+    for turn in _without_abandoned_work(prompt) if has_state else prompt.turns:
         if isinstance(turn, Assistant):
             blocks = turn.blocks(_block, _call)
             messages.append({"role": "assistant", "content": blocks})
@@ -144,37 +145,41 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
             blocks = [_result(result) for result in turn.results]
             messages.append({"role": "user", "content": blocks})
         elif isinstance(turn, User):
-            content = (
-                turn.content
-                if isinstance(turn.content, str)
-                else [_block(part) for part in turn.content]
-            )
-            messages.append({"role": "user", "content": content})
+            messages.append(_user(turn))
     return messages
 
 
 def _without_abandoned_work(prompt: Prompt) -> list[Turn]:
-    """Only results and Claude's own turns may follow a server call that is still open."""
+    """The turns, without the state of a server call that the user has interrupted.
+
+    Only results and Claude's own turns may follow a server call that is still open
+    (https://platform.claude.com/docs/en/agents-and-tools/tool-use/server-tools).
+    """
     turns: list[Turn] = []
     open_since: dict[str, int] = {}
     for turn in prompt.turns:
         if isinstance(turn, Assistant) and turn.parts:
             for block in turn.opaque:
                 if "input" in block:
-                    open_since[block["id"]] = len(turns)
-                open_since.pop(block.get("tool_use_id", ""), None)
+                    open_since[str(block.get("id"))] = len(turns)
+                open_since.pop(str(block.get("tool_use_id", "")), None)
         elif open_since and not isinstance(turn, Results):
             start = min(open_since.values())
             turns[start:] = [
                 each.bare() if isinstance(each, Assistant) else each
                 for each in turns[start:]
             ]
-            prompt.notes.append(
-                f"left out the unfinished server call {min(open_since)}"
-            )
+            id = min(open_since)
+            prompt.notes.append(f"left out the unfinished server call {id}")
             open_since.clear()
         turns.append(turn)
     return turns
+
+
+def _user(turn: User) -> JsonObject:
+    if isinstance(turn.content, str):
+        return {"role": "user", "content": turn.content}
+    return {"role": "user", "content": [_block(part) for part in turn.content]}
 
 
 def _block(part: str | Image) -> JsonObject:
@@ -210,6 +215,9 @@ def _result(result: Result) -> JsonObject:
 
 
 # 3. Reply in.
+
+
+_TEXT_KEYS = ("text", "thinking", "signature", "content", "encrypted_content")
 
 
 def _read(reply: JsonObject) -> Reading:
@@ -278,10 +286,10 @@ class Stream(BaseStream["tools.AnyTool"]):
         elif kind in ("message_start", "message_delta"):
             changes = event["message" if kind == "message_start" else "delta"]
             self.reply.update(changes)
-            # Running totals: later ones replace earlier ones.
-            self.counts.update(
-                given(**(event.get("usage") or changes.get("usage") or {}))
-            )
+            # The counts are running totals, so later ones replace earlier ones
+            # (anthropic SDK, message_delta_usage.py).
+            counts = event.get("usage") or changes.get("usage") or {}
+            self.counts.update(given(**counts))
             for index, block in enumerate(changes.get("content") or ()):
                 self.take_block(index, block)
         elif kind == "message_stop":
@@ -321,13 +329,7 @@ class Stream(BaseStream["tools.AnyTool"]):
                 elif key == "partial_json":
                     if text := "".join(pieces):
                         block["input"] = object_or_text(text)
-                elif key in (
-                    "text",
-                    "thinking",
-                    "signature",
-                    "content",
-                    "encrypted_content",
-                ):
+                elif key in _TEXT_KEYS:
                     block[key] = (block.get(key) or "") + "".join(pieces)
             content.append(block)
         return {**self.reply, "content": content, "usage": self.counts}

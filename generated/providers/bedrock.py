@@ -110,7 +110,10 @@ class BedrockProvider(Provider["tools.AnyTool"]):
 
 
 def _is_claude(prompt: Prompt) -> bool:
-    """Converse lacks some switches, which Claude takes in fields of its own."""
+    """Whether the model takes Anthropic's own fields for what Converse lacks.
+
+    They go in `additionalModelRequestFields` (recording 44fa92b918bc).
+    """
     return "anthropic." in prompt.model
 
 
@@ -133,6 +136,8 @@ def _effort(prompt: Prompt) -> JsonObject:
 def _tools(prompt: Prompt) -> JsonObject:
     tools, choice = prompt.tools.json, prompt.choice
     if not tools:
+        # Converse refuses a history with calls unless some tool is declared
+        # (https://github.com/langgenius/dify/issues/17545).
         called = _called_names(prompt)
         if not called:
             return {}
@@ -191,7 +196,8 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
             content = [_result(result) for result in turn.results]
         elif isinstance(turn, User):
             content = [_block(part, prompt) for part in turn.parts]
-        # Roles must alternate.
+        # Neighbouring turns of one role become one message, since models expect the
+        # roles to alternate (as pydantic-ai 2.85 does in models/bedrock.py).
         if messages and messages[-1]["role"] == role:
             messages[-1]["content"] += content
         else:
@@ -200,8 +206,14 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
 
 
 def _is_unsigned(block: JsonObject) -> bool:
-    reasoning = block.get("reasoningContent", {}).get("reasoningText")
-    return reasoning is not None and not reasoning.get("signature")
+    """Whether this is reasoning that Claude cannot have written, and would refuse.
+
+    Other models leave theirs unsigned (recording 35586c4a4164).
+    """
+    match block:
+        case {"reasoningContent": {"reasoningText": dict(reasoning)}}:
+            return not reasoning.get("signature")
+    return False
 
 
 def _text(text: str) -> JsonObject:
@@ -224,7 +236,9 @@ def _call(call: Call) -> JsonObject:
 
 
 def _result(result: Result) -> JsonObject:
-    # Text suits every model; some refuse JSON that is no object, and all blank text.
+    # Results are sent as text, which is never blank. Mistral's models refuse JSON that
+    # is no object, and several models refuse blank text (as pydantic-ai 2.85 reports
+    # in models/bedrock.py).
     text = result.text if result.text.strip() else "(empty)"
     block = {"toolUseId": result.call.id, "content": [{"text": text}]}
     return {"toolResult": {**block, "status": "error"} if result.is_error else block}
@@ -262,7 +276,8 @@ def _read(reply: JsonObject) -> Reading:
 def _read_reasoning(reading: Reading, block: JsonObject) -> None:
     content = block["reasoningContent"]
     redacted = content.get("redactedContent")
-    if isinstance(redacted, bytes):  # as boto3 returns it
+    # A reply from boto3 has bytes here (botocore, bedrock-runtime/service-2.json).
+    if isinstance(redacted, bytes):
         block = {"reasoningContent": {"redactedContent": b64encode(redacted).decode()}}
     reading.add_reasoning((content.get("reasoningText") or {}).get("text") or "", block)
     reading.is_bound = reading.is_bound or not _is_unsigned(block)
@@ -278,7 +293,7 @@ class Stream(BaseStream["tools.AnyTool"]):
 
     def take(self, event: JsonObject) -> None:
         ((kind, body),) = event.items()
-        body.pop("p", None)  # padding
+        body.pop("p", None)  # Bedrock pads events with this (recording a46e5fed33c6).
         if kind == "contentBlockDelta":
             self.take_delta(body["contentBlockIndex"], body["delta"])
         elif kind == "contentBlockStart":
@@ -291,7 +306,8 @@ class Stream(BaseStream["tools.AnyTool"]):
             self.end_call(body["contentBlockIndex"])
         elif kind in ("messageStop", "metadata"):
             self.reply.update(body)
-            # The usage is in the metadata, which follows messageStop.
+            # The usage is in the metadata, which follows messageStop
+            # (recording a46e5fed33c6).
             if kind == "messageStop" or self.is_complete:
                 self.complete(is_last="usage" in self.reply)
 

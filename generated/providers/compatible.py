@@ -20,6 +20,7 @@ from ..runtime.provider import (
     Prompt,
     Provider,
     Reading,
+    Result,
     Results,
     Usage,
     User,
@@ -34,7 +35,11 @@ from ..runtime.provider import (
 FACTS = Facts(
     name="compatible",
     endpoints=(
-        Endpoint(name="compatible", needs_key=False, takes_named_choice=False),
+        Endpoint(
+            name="compatible",
+            needs_key=False,
+            takes_named_choice=False,
+        ),
         Endpoint(
             name="openrouter",
             url="https://openrouter.ai/api/v1",
@@ -179,22 +184,16 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
         if isinstance(turn, Assistant):
             messages.append(_assistant(turn, prompt))
         elif isinstance(turn, Results):
-            for result in turn.results:
-                messages.append(
-                    {
-                        "role": "tool",
-                        "tool_call_id": result.call.id,
-                        "content": result.marked_text,
-                    }
-                )
+            messages += map(_result, turn.results)
         elif isinstance(turn, User):
-            content = (
-                turn.content
-                if isinstance(turn.content, str)
-                else [_part(part) for part in turn.content]
-            )
-            messages.append({"role": "user", "content": content})
+            messages.append(_user(turn))
     return messages
+
+
+def _user(turn: User) -> JsonObject:
+    if isinstance(turn.content, str):
+        return {"role": "user", "content": turn.content}
+    return {"role": "user", "content": [_part(part) for part in turn.content]}
 
 
 def _part(part: str | Image) -> JsonObject:
@@ -204,11 +203,15 @@ def _part(part: str | Image) -> JsonObject:
 
 
 def _assistant(turn: Assistant, prompt: Prompt) -> JsonObject:
-    message: JsonObject = {"role": "assistant", "content": turn.text or None}
+    message: JsonObject = {"role": "assistant", "content": turn.text}
+    if not turn.text:
+        message["content"] = None
     if turn.calls:
         message["tool_calls"] = [_call(call) for call in turn.calls]
     if turn.parts:
         _restore_reasoning(message, turn)
+    # Gemini refuses a call with no signature, and takes a placeholder for one that it
+    # did not make (https://ai.google.dev/gemini-api/docs/thought-signatures#faqs).
     # Through OpenRouter, the model is "google/gemini-..." and needs no placeholder.
     is_gemini = prompt.model.startswith(("gemini", "models/gemini"))
     if is_gemini and turn.calls and not (turn.calls[0].wire or turn.opaque):
@@ -221,6 +224,11 @@ def _assistant(turn: Assistant, prompt: Prompt) -> JsonObject:
 def _call(call: Call) -> JsonObject:
     function = {"name": call.name, "arguments": encode(call.arguments)}
     return {"id": call.id, "type": "function", "function": function, **call.wire}
+
+
+def _result(result: Result) -> JsonObject:
+    text = result.marked_text
+    return {"role": "tool", "tool_call_id": result.call.id, "content": text}
 
 
 def _restore_reasoning(message: JsonObject, turn: Assistant) -> None:
@@ -245,11 +253,13 @@ def _read(reply: JsonObject) -> Reading:
     reading.reply_id = reply.get("id"), reply.get("created")
     if message.get("refusal"):
         reading.outcome, reading.refusal = "refused", message["refusal"]
-    # A gateway may call a turn complete, and only pass on the upstream's word for it.
+    # OpenRouter reports a cut call as complete, and only the stop word of the server
+    # behind it tells otherwise (recording f7cc4f3dd165).
     upstream = OUTCOMES.get(choice.get("native_finish_reason"))
     if upstream == "truncated" or upstream == "refused":
         reading.outcome = upstream
     _read_reasoning(reading, message)
+    # Mistral's models send a list of parts when they reason (recording 62f5d73fe18e).
     content = message.get("content") or ""
     for part in content if isinstance(content, list) else [{"text": content}]:
         if part.get("type") == "thinking":
@@ -258,12 +268,9 @@ def _read(reply: JsonObject) -> Reading:
             reading.add_text(part["text"])
     for call in message.get("tool_calls") or ():
         function = call["function"]
-        reading.add_call(
-            call.get("id"),
-            function.get("name"),
-            function.get("arguments"),
-            given(extra_content=call.get("extra_content")),
-        )
+        name, arguments = function.get("name"), function.get("arguments")
+        wire = given(extra_content=call.get("extra_content"))
+        reading.add_call(call.get("id"), name, arguments, wire)
     return reading
 
 
@@ -272,7 +279,7 @@ def _usage(counts: JsonObject) -> Usage:
     input_parts = counts.get("prompt_tokens_details") or {}
     reasoning = (counts.get("completion_tokens_details") or {}).get("reasoning_tokens")
     uncounted = (counts.get("total_tokens") or 0) - (input or 0) - (output or 0)
-    # Some servers count reasoning only in the total.
+    # Some servers count reasoning only in the total (recording acd2232b5c0e).
     if uncounted > 0 and input is not None and output is not None:
         output, reasoning = output + uncounted, reasoning or uncounted
     cached = input_parts.get("cached_tokens")
@@ -288,7 +295,9 @@ def _read_reasoning(reading: Reading, message: JsonObject) -> None:
     state = {key: message[key] for key in _STATE_KEYS if message.get(key)}
     shown = state.get("reasoning_content") or state.get("reasoning") or ""
     if details := state.get("reasoning_details"):
-        state.pop("reasoning", None)  # only a display of the details
+        # OpenRouter wants the details back, and `reasoning` only repeats their text
+        # (https://openrouter.ai/docs/guides/best-practices/reasoning-tokens).
+        state.pop("reasoning", None)
         shown = shown or "".join(map(_detail_text, details))
         reading.is_bound = any("anthropic" in (d.get("format") or "") for d in details)
     reading.add_reasoning(shown, state)
@@ -303,7 +312,10 @@ def _thought(part: JsonObject) -> str:
 
 
 def _join_details(fragments: list[JsonObject]) -> list[JsonObject]:
-    """Neighbouring text is one block, until a signature closes it."""
+    """Join neighbouring fragments of text, until a signature closes their block.
+
+    OpenRouter streams the signature last, with no text (recording a4e795eb6890).
+    """
     runs: list[list[JsonObject]] = []
     for fragment in fragments:
         last = runs[-1][-1] if runs else {}
@@ -339,8 +351,12 @@ class Stream(BaseStream["tools.AnyTool"]):
         if not self.reply.get("id"):
             for key in ("id", "created", "model"):
                 self.reply[key] = event.get(key)
-        if counts := event.get("usage") or (event.get("x_groq") or {}).get("usage"):
+        if counts := event.get("usage"):
             self.reply["usage"] = counts
+        # Groq may report usage only under a key of its own (recording 66a294bb99f0).
+        groq = event.get("x_groq") or {}
+        if not counts and groq.get("usage"):
+            self.reply["usage"] = groq["usage"]
         for choice in event.get("choices") or ():
             if choice.get("index"):
                 continue
@@ -352,7 +368,7 @@ class Stream(BaseStream["tools.AnyTool"]):
                 self.complete()
 
     def take_done(self) -> None:
-        # Some servers never send a finish reason.
+        # Some servers never send a finish reason (recording 8eefdb044b43).
         if self.texts or self.calls:
             self.complete()
 
@@ -386,12 +402,8 @@ class Stream(BaseStream["tools.AnyTool"]):
         function = fragment.get("function") or {}
         name, text = function.get("name"), as_text(function.get("arguments"))
         position = self.position(index, id)
-        if (
-            id
-            and name
-            and position is not None
-            and _is_copy(self.calls[position], text)
-        ):
+        is_known = id and name and position is not None
+        if is_known and _is_copy(self.calls[position or 0], text):
             return
         # A name that some servers repeat on every fragment starts no new call.
         may_be_first = name and (text.startswith("{") if text else not id)

@@ -135,15 +135,21 @@ def _tools(prompt: Prompt) -> JsonObject:
 # 2. Transcript out.
 
 
-# "skip_thought_signature_validator" in base64: Google's stand-in for a foreign call.
+# Gemini refuses a call with no signature, and takes this for one that it did not make.
+# It is "skip_thought_signature_validator" in base64 (recording 9adae77008cc).
 _PLACEHOLDER_SIGNATURE = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="
 
 
 def _unpause(turns: Sequence[Turn]) -> tuple[Sequence[Turn], str | None]:
-    """A paused turn is continued by the same contents as before, and its token."""
+    """The turns before a pause, and the token that continues it.
+
+    Google's SDK resends the same contents with it (google-genai, _extra_utils.py).
+    """
     end, token = len(turns), None
     while isinstance(last := turns[end - 1], Assistant) and last.is_paused:
-        end, token = end - 1, token or last.opaque[-1].get("continuationToken")
+        end -= 1
+        for state in last.opaque:
+            token = token or state.get("continuationToken")
     return turns[:end], token
 
 
@@ -152,7 +158,7 @@ def _contents(turns: Sequence[Turn], notes: list[str]) -> list[JsonObject]:
     for turn in turns:
         if isinstance(turn, Assistant):
             parts = _model_parts(turn, notes)
-            # A paused turn and its continuation are one.
+            # A paused turn and its continuation are sent as one turn.
             if contents and contents[-1]["role"] == "model":
                 contents[-1]["parts"] += parts
             else:
@@ -187,7 +193,8 @@ def _part(part: str | Image) -> JsonObject:
 
 def _call(call: Call) -> JsonObject:
     part: JsonObject = {"functionCall": {"name": call.name, "args": call.arguments}}
-    # Only Gemini's own ids go back. Otherwise the order pairs calls and results.
+    # Only the ids that Gemini gave go back. Without ids, it pairs calls and results by
+    # their order (recording d45991fb63a0).
     if "id" in call.wire:
         part["functionCall"]["id"] = call.id
     if "thoughtSignature" in call.wire:
@@ -196,7 +203,8 @@ def _call(call: Call) -> JsonObject:
 
 
 def _result(result: Result) -> JsonObject:
-    # A "$ref" key would be read as a pointer to a media part.
+    # Gemini reads a "$ref" key as a pointer to a media part (google-genai, Blob in
+    # types.py), so a result that has one is sent as text.
     value = result.text if '"$ref"' in result.text else result.value
     response = {
         "name": result.call.name,
@@ -264,20 +272,22 @@ class Stream(BaseStream["tools.AnyTool"]):
         self.reply: JsonObject = {}
         self.counts: JsonObject = {}
         self.candidate: JsonObject = {}
-        self.runs: list[list[JsonObject]] = []  # of parts that are one when unstreamed
+        # Each run holds the parts that an unstreamed reply would have as one.
+        self.runs: list[list[JsonObject]] = []
 
     def take(self, event: JsonObject) -> None:
         self.reply.update(event)
-        self.take_counts(event.get("usageMetadata") or {})
+        counts = event.get("usageMetadata") or {}
+        self.take_counts(counts)
         for candidate in event.get("candidates") or ():
             if not candidate.get("index"):
                 self.candidate.update(candidate)
                 for part in (candidate.get("content") or {}).get("parts") or ():
                     self.take_part(part)
-        if self.candidate.get("finishReason") or (
-            event.get("promptFeedback") or {}
-        ).get("blockReason"):
-            # There is no end marker. Every recording ends with the reason and the usage.
+        is_blocked = (event.get("promptFeedback") or {}).get("blockReason")
+        if self.candidate.get("finishReason") or is_blocked:
+            # Gemini has no end marker. Its last event has the reason and the usage
+            # (recording 80ce0790f358).
             self.complete(is_last="usageMetadata" in event)
 
     def take_counts(self, counts: JsonObject) -> None:
@@ -297,7 +307,8 @@ class Stream(BaseStream["tools.AnyTool"]):
             self.show_reasoning(part.get("text") or "")
         else:
             self.show_text(part.get("text") or "")
-        # A signed part is never merged with another.
+        # A signed part must go back as it came, so it is never merged with another
+        # (https://ai.google.dev/gemini-api/docs/thought-signatures).
         is_plain = "text" in part and part.keys() <= {"text", "thought"}
         if (
             is_plain

@@ -20,6 +20,7 @@ from ..runtime.provider import (
     Prompt,
     Provider,
     Reading,
+    Result,
     Results,
     Usage,
     User,
@@ -104,7 +105,8 @@ def _options(prompt: Prompt) -> JsonObject:
 
 
 def _tools(prompt: Prompt) -> JsonObject:
-    # With tools present, "none" has garbled the output.
+    # Mistral's answer is garbled if it is sent tools and told to call none, so they
+    # are left out (as pydantic-ai 2.85 reports in models/mistral.py).
     if not prompt.tools.json or prompt.choice == "none":
         return {}
     choice: Any = prompt.choice
@@ -124,24 +126,18 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
         messages.append({"role": "system", "content": prompt.system})
     for turn in prompt.turns:
         if isinstance(turn, Assistant):
-            messages.append(_assistant(turn))
+            messages.append(_assistant(turn, prompt))
         elif isinstance(turn, Results):
-            for result in turn.results:
-                messages.append(
-                    {
-                        "role": "tool",
-                        "tool_call_id": result.call.id,
-                        "content": result.marked_text,
-                    }
-                )
+            messages += map(_result, turn.results)
         elif isinstance(turn, User):
-            content = (
-                turn.content
-                if isinstance(turn.content, str)
-                else [_part(part) for part in turn.content]
-            )
-            messages.append({"role": "user", "content": content})
+            messages.append(_user(turn))
     return messages
+
+
+def _user(turn: User) -> JsonObject:
+    if isinstance(turn.content, str):
+        return {"role": "user", "content": turn.content}
+    return {"role": "user", "content": [_part(part) for part in turn.content]}
 
 
 def _part(part: str | Image) -> JsonObject:
@@ -150,7 +146,7 @@ def _part(part: str | Image) -> JsonObject:
     return {"type": "image_url", "image_url": {"url": part.as_url}}
 
 
-def _assistant(turn: Assistant) -> JsonObject:
+def _assistant(turn: Assistant, prompt: Prompt) -> JsonObject:
     message: JsonObject = {"role": "assistant", "content": turn.text}
     if turn.calls:
         message["tool_calls"] = [_call(call) for call in turn.calls]
@@ -161,7 +157,12 @@ def _assistant(turn: Assistant) -> JsonObject:
 
 def _call(call: Call) -> JsonObject:
     function = {"name": call.name, "arguments": encode(call.arguments)}
-    return {"id": call.id, "type": "function", "function": function}
+    return {"id": call.id, "type": "function", "function": function, **call.wire}
+
+
+def _result(result: Result) -> JsonObject:
+    text = result.marked_text
+    return {"role": "tool", "tool_call_id": result.call.id, "content": text}
 
 
 # 3. Reply in.
@@ -178,6 +179,7 @@ def _read(reply: JsonObject) -> Reading:
     reading.reply_id = reply.get("id"), reply.get("created")
     if message.get("refusal"):
         reading.outcome, reading.refusal = "refused", message["refusal"]
+    # Mistral's models send a list of parts when they reason (recording 62f5d73fe18e).
     content = message.get("content") or ""
     for part in content if isinstance(content, list) else [{"text": content}]:
         if part.get("type") == "thinking":
@@ -186,9 +188,8 @@ def _read(reply: JsonObject) -> Reading:
             reading.add_text(part["text"])
     for call in message.get("tool_calls") or ():
         function = call["function"]
-        reading.add_call(
-            call.get("id"), function.get("name"), function.get("arguments")
-        )
+        name, arguments = function.get("name"), function.get("arguments")
+        reading.add_call(call.get("id"), name, arguments)
     return reading
 
 
@@ -197,7 +198,7 @@ def _usage(counts: JsonObject) -> Usage:
     input_parts = counts.get("prompt_tokens_details") or {}
     reasoning = (counts.get("completion_tokens_details") or {}).get("reasoning_tokens")
     uncounted = (counts.get("total_tokens") or 0) - (input or 0) - (output or 0)
-    # Some servers count reasoning only in the total.
+    # Some servers count reasoning only in the total (recording acd2232b5c0e).
     if uncounted > 0 and input is not None and output is not None:
         output, reasoning = output + uncounted, reasoning or uncounted
     cached = input_parts.get("cached_tokens")
@@ -237,7 +238,7 @@ class Stream(BaseStream["tools.AnyTool"]):
                 self.complete()
 
     def take_done(self) -> None:
-        # Some servers never send a finish reason.
+        # Some servers never send a finish reason (recording 8eefdb044b43).
         if self.texts or self.calls:
             self.complete()
 
@@ -262,12 +263,8 @@ class Stream(BaseStream["tools.AnyTool"]):
         function = fragment.get("function") or {}
         name, text = function.get("name"), as_text(function.get("arguments"))
         position = self.position(index, id)
-        if (
-            id
-            and name
-            and position is not None
-            and _is_copy(self.calls[position], text)
-        ):
+        is_known = id and name and position is not None
+        if is_known and _is_copy(self.calls[position or 0], text):
             return
         # A name that some servers repeat on every fragment starts no new call.
         may_be_first = name and (text.startswith("{") if text else not id)

@@ -19,6 +19,7 @@ from ..runtime.provider import (
     Prompt,
     Provider,
     Reading,
+    Result,
     Results,
     User,
     given,
@@ -64,7 +65,8 @@ class OllamaProvider(Provider["tools.AnyTool"]):
             messages=_messages(prompt),
             tools=_tools(prompt),
             stream=prompt.stream,
-            # Or the server drops the oldest messages that do not fit, without a word.
+            # Without these two, the server silently drops the oldest messages when the
+            # prompt does not fit (Ollama's source, ChatRequest in api/types.go).
             truncate=False,
             shift=False,
             think=False if prompt.effort == "none" else prompt.effort,
@@ -102,16 +104,7 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
         if isinstance(turn, Assistant):
             messages.append(_assistant(turn))
         elif isinstance(turn, Results):
-            for result in turn.results:
-                call = result.call
-                messages.append(
-                    {
-                        "role": "tool",
-                        "content": result.marked_text,
-                        "tool_name": call.name,
-                        "tool_call_id": call.id,
-                    }
-                )
+            messages += map(_result, turn.results)
         elif isinstance(turn, User):
             messages.append(_user(turn, prompt))
     return messages
@@ -140,6 +133,15 @@ def _assistant(turn: Assistant) -> JsonObject:
 
 def _call(call: Call) -> JsonObject:
     return {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}
+
+
+def _result(result: Result) -> JsonObject:
+    return {
+        "role": "tool",
+        "content": result.marked_text,
+        "tool_name": result.call.name,
+        "tool_call_id": result.call.id,
+    }
 
 
 # 3. Reply in.

@@ -81,7 +81,8 @@ class OpenaiResponsesProvider(Provider["tools.AnyTool"]):
             model=prompt.model,
             input=_input(prompt),
             **_tools(prompt),
-            # Nothing stays on the server, so reasoning must travel in the transcript.
+            # Nothing stays on the server, so reasoning must travel in the transcript
+            # (openai SDK, response_reasoning_item.py).
             store=False,
             include=["reasoning.encrypted_content"],
             max_output_tokens=prompt.max_tokens,
@@ -119,7 +120,8 @@ def _tools(prompt: Prompt) -> JsonObject:
 def _input(prompt: Prompt) -> list[JsonObject]:
     items: list[JsonObject] = []
     if prompt.system:
-        # Not `instructions`, which some models place outside the cached prefix.
+        # This is not sent as `instructions`, which some models place outside the cached
+        # prefix (as pydantic-ai 2.85 reports in profiles/openai.py).
         items.append({"role": "system", "content": prompt.system})
     for turn in prompt.turns:
         if isinstance(turn, Assistant):
@@ -127,15 +129,16 @@ def _input(prompt: Prompt) -> list[JsonObject]:
         elif isinstance(turn, Results):
             items += map(_result, turn.results)
         elif isinstance(turn, User):
-            content = (
-                turn.content
-                if isinstance(turn.content, str)
-                else [_part(part) for part in turn.content]
-            )
-            items.append({"role": "user", "content": content})
+            items.append(_user(turn))
         else:
             items.append({"role": "system", "content": turn.text})
     return items
+
+
+def _user(turn: User) -> JsonObject:
+    if isinstance(turn.content, str):
+        return {"role": "user", "content": turn.content}
+    return {"role": "user", "content": [_part(part) for part in turn.content]}
 
 
 def _part(part: str | Image) -> JsonObject:
@@ -146,7 +149,8 @@ def _part(part: str | Image) -> JsonObject:
 
 def _assistant(turn: Assistant) -> list[JsonObject]:
     if turn.is_edited:
-        # Reasoning is valid only beside the very items that followed it.
+        # The API refuses reasoning without the very item that followed it
+        # (recording 8e0f1c764b5b).
         turn = turn.bare()
     return turn.blocks(_text, _call)
 
@@ -198,7 +202,7 @@ def _read(reply: JsonObject) -> Reading:
 
 def _read_items(reading: Reading, items: list[JsonObject]) -> None:
     # An item's id is accepted back only with the reasoning before it, and reasoning
-    # only with its encrypted content and the item after it.
+    # only with its encrypted content and the item after it (recording 8e0f1c764b5b).
     keeps_ids, last_answer = True, 0
     for position, item in enumerate(items):
         if item["type"] != "reasoning":
@@ -243,7 +247,7 @@ class Stream(BaseStream["tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {"status": None}
         self.items: list[JsonObject] = []
-        self.deltas: dict[int, list[str]] = {}  # of the items that are not done
+        self.deltas: dict[int, list[str]] = {}  # by the position of an unfinished item
         self.position_of: dict[Any, int] = {}
 
     def take(self, event: JsonObject) -> None:
@@ -270,7 +274,7 @@ class Stream(BaseStream["tools.AnyTool"]):
                 self.complete(is_last=True)
 
     def position(self, event: JsonObject, id: Any) -> int | None:
-        """Some servers leave out the index, others the id."""
+        """Where the event's item is, by its index or else by its id."""
         return self.position_of.get(event.get("output_index", id))
 
     def add(self, event: JsonObject) -> int:
@@ -303,7 +307,8 @@ class Stream(BaseStream["tools.AnyTool"]):
 
     def assemble(self) -> JsonObject:
         output = self.reply.get("output") if self.is_complete else None
-        # The finished items are the copies to replay, when the stream had them all.
+        # The items to replay are those of the `output_item.done` events, if the stream
+        # had them all (openai SDK, response_reasoning_item.py).
         if not output or (not self.deltas and len(output) == len(self.items)):
             output = [self.so_far(position) for position in range(len(self.items))]
         return {**self.reply, "output": output}
@@ -320,7 +325,9 @@ class Stream(BaseStream["tools.AnyTool"]):
                 **item,
                 "content": [{"type": "output_text", "text": text, "annotations": []}],
             }
-        return {**item, "encrypted_content": None}  # may be partial
+        # The encrypted content of an unfinished item may be incomplete (openai SDK,
+        # response_reasoning_item.py).
+        return {**item, "encrypted_content": None}
 
 
 def _id_of(item: JsonObject) -> Any:
