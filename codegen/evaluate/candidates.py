@@ -163,7 +163,8 @@ class Candidate:
         if isinstance(error, self._package.api.ReplyError):
             return error.reply.outcome != "failed" or error.reply.stop in codes
         http_errors = self._package.module("runtime.response.http_errors")
-        return bool(codes & http_errors.error_codes(error.body))
+        kind: str | None = http_errors.error_kind(self._provider.facts, error.body)
+        return kind == "bad_call"
 
     def _observe(self, exchange: Any) -> None:
         reply, error = exchange.reply, exchange.error

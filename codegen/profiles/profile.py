@@ -112,7 +112,10 @@ class Errors:
     retry_statuses: tuple[int, ...] = ()
     retry_codes: tuple[str, ...] = ()
     final_codes: tuple[str, ...] = ()
+    quota_codes: tuple[str, ...] = ()
     bad_call_codes: tuple[str, ...] = ()
+    missing_reasoning_codes: tuple[str, ...] = ()
+    max_unstreamed_tokens: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -135,3 +135,81 @@ def test_a_stream_falls_back_only_before_its_output(shop, pair, via):
 def test_an_outage_that_comes_as_a_200_is_one_too(pair, via, outage):
     reply = via.send(pair([outage] * 2, [chat("Hi")])[0], HELLO)
     assert (reply.text, reply.attempts) == ("Hi", 3)
+
+
+def test_a_fallback_leaves_out_just_the_options_that_it_cannot_take(pair, via):
+    answer = Response({"message": {"content": "Hi"}, "done_reason": "stop"})
+    llm, received = pair([failure(503)] * 2, [answer] * 2, "ollama")
+    for attempts in (3, 1):  # the second turn skips the first route
+        reply = via.send(llm, HELLO, temperature=0.5, reasoning_effort="minimal")
+        (note,) = [note for note in reply.notes if "left out" in note]
+        assert reply.attempts == attempts
+        assert "left out reasoning_effort for ollama:spare" in note
+        assert received[-1].body["options"] == {"temperature": 0.5}
+        assert "think" not in received[-1].body
+
+
+@pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        ("Unsupported value: 'temperature' does not support 0.5", "reasoning_effort"),
+        ("Unsupported parameter: 'reasoning.effort'", "temperature"),
+        ('"llama3" does not support thinking', "temperature"),
+    ],
+)
+def test_a_fallback_leaves_out_an_option_that_its_server_refuses(pair, message, kept):
+    options = {"temperature": 0.5, "reasoning_effort": "low"}
+    llm, received = pair([failure(503)] * 2, [failure(400, message), chat("Hi")])
+    with llm:
+        assert "left out" in llm.send(HELLO, **options).notes[-1]
+    assert received[1].body.keys() & options.keys() == {kept}
+
+
+def test_a_first_choice_that_cannot_take_an_option_raises(shop, serve):
+    url = serve(failure(400, "Unsupported value: 'temperature'")).url
+    routes = [
+        shop.Route(shop.connect("ollama:m", base_url=url)),
+        shop.Route(shop.ScriptedModel(["Hi"]), 0),
+    ]
+    with shop.Router(routes) as llm:
+        pytest.raises(shop.RequestError, llm.send, HELLO, reasoning_effort="minimal")
+        pytest.raises(shop.ProviderError, llm.send, HELLO, temperature=0.5)
+
+
+def test_an_invalid_option_is_not_left_out(shop, pair):
+    llm, received = pair([failure(503)] * 2, [chat("Hi")] * 2)
+    with llm:
+        llm.send(HELLO)
+        with pytest.raises(shop.RequestError, match="temperature must be"):
+            llm.send(HELLO, temperature=-1)
+    assert len(received) == 1
+
+
+@pytest.mark.parametrize(
+    ("provider", "response"),
+    [
+        ("anthropic", failure(400, "Your credit balance is too low to access the API")),
+        ("anthropic", failure(400, "You have reached your specified API usage limits.")),
+        ("openrouter", failure(400, metadata={"raw": "Your credit balance is too low"})),
+        ("openai_chat", failure(429, code="project_spend_limit_exceeded")),
+        ("openai", failure(429, code="credit_balance_exhausted")),
+        ("openai", failure(200, code="insufficient_quota")),
+        ("azure", failure(403, code="billing_not_active")),
+    ],
+)  # fmt: skip
+def test_an_account_out_of_credit_is_not_retried_but_falls_back(
+    shop, serve, provider, response
+):
+    server = serve(response)
+    main = shop.connect(f"{provider}:m", base_url=server.url)
+    spare = shop.ScriptedModel(["A", "B"])
+    with shop.Router([shop.Route(main), shop.Route(spare, 0)]) as llm:
+        assert [llm.send(HELLO).attempts for _ in range(2)] == [2, 1]
+
+
+def test_bad_calls_that_come_as_a_500_do_not_take_a_route_down(shop, serve):
+    server = serve(*[Response({"error": "error parsing tool call: raw='{'"}, 500)] * 6)
+    main = shop.connect("ollama:m", base_url=server.url)
+    spare = shop.ScriptedModel("ABC")
+    with shop.Router([shop.Route(main), shop.Route(spare, 0)]) as llm:
+        assert [llm.send(HELLO).attempts for _ in range(3)] == [3, 3, 3]

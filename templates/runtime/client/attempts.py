@@ -1,4 +1,4 @@
-"""One provider's model: attempts, until one succeeds or no remedy is left."""
+"""A model of one provider, which attempts a turn until it succeeds or must give up."""
 
 from __future__ import annotations
 
@@ -16,9 +16,10 @@ from ..conversation.reply import Reply
 from ..errors import RequestError, shorten
 from ..provider import Provider, Request
 from ..response.errors import ProviderError, ReplyError
+from .fallback_options import refused_by_builder
 from .model import Model
 from .retries import RetryState
-from .turn import TurnOutput, TurnRequest, layered
+from .turn import TurnOutput, TurnRequest, checked_deadline, layered
 
 
 @dataclass
@@ -35,6 +36,8 @@ class Exchange:
 
 
 class SingleModel(Model):
+    """Builds requests and retries them. A subclass sends them, in `exchange`."""
+
     def __init__(
         self,
         name: str,
@@ -49,6 +52,7 @@ class SingleModel(Model):
     ) -> None:
         if inspect.iscoroutinefunction(on_exchange):
             raise RequestError("on_exchange is not awaited, so it must not be async")
+        checked_deadline(defaults.get("deadline"))
         self.name = name
         self._provider = provider
         self._model = model
@@ -57,6 +61,8 @@ class SingleModel(Model):
         self._max_retries = max_retries
         self._on_exchange = on_exchange
         self._defaults = defaults
+        # This is learnt from one refusal, so that later turns do not pay for another.
+        self._needs_reasoning = False
 
     async def slot(self, turn: TurnRequest) -> Any:
         """Wait for room to send. What it returns goes to `exchange`, then `release`."""
@@ -71,13 +77,10 @@ class SingleModel(Model):
         raise NotImplementedError
 
     async def take_turn(self, turn: TurnRequest) -> TurnOutput:
-        options = layered(self._defaults, turn.options)
-        if not turn.may_force and options.get("tool_choice") != "none":
-            options.pop("tool_choice", None)
-        retry = RetryState(
-            turn, options, self._provider, self._preset, self._max_retries
-        )
+        retry = self._retry_state(turn)
         while True:
+            if retry.delay:
+                await turn.waits.sleep(retry.delay)
             if turn.totals.has_shown_output:
                 turn.totals.has_shown_output = False
                 yield TurnRestarted(turn.totals.notes[-1])
@@ -102,9 +105,10 @@ class SingleModel(Model):
                 record.latency = time.perf_counter() - started
             finally:
                 self.release(slot)
-            self._account(turn, record)
+            self._account(turn, retry, record)
             if record.error is None:
                 assert record.reply
+                self._needs_reasoning |= retry.fill_reasoning
                 yield record.reply
                 return
             remedy = retry.revise(record.error, record.request)
@@ -114,30 +118,55 @@ class SingleModel(Model):
             turn.totals.notes.append(
                 f"attempt {record.attempt} on {self.name}: {cause}; {remedy}"
             )
-            del record
-            if retry.delay:
-                await turn.waits.sleep(retry.delay)
+            del record  # its request may be large, and the wait long
+
+    def _retry_state(self, turn: TurnRequest) -> RetryState:
+        if turn.routing and turn.routing.postponed:
+            return turn.routing.postponed.resumed()
+        options = layered(self._defaults, turn.options)
+        if not turn.may_force and options.get("tool_choice") != "none":
+            options.pop("tool_choice", None)
+        retry = RetryState(
+            turn, options, self._provider, self._preset, self._max_retries
+        )
+        retry.fill_reasoning = self._needs_reasoning
+        return retry
 
     def _build(self, turn: TurnRequest, retry: RetryState) -> Request:
-        return self._provider.build_request(
-            self._model,
-            retry.messages,
-            turn.tools,
-            stream=turn.is_streamed,
-            preset=self._preset,
-            base_url=self._base_url,
-            replay_state=retry.replay_state,
-            **retry.options,
-        )
+        def build(options: Mapping[str, Any]) -> Request:
+            return self._provider.build_request(
+                self._model,
+                retry.messages,
+                turn.tools,
+                stream=turn.is_streamed,
+                preset=self._preset,
+                base_url=self._base_url,
+                replay_state=retry.replay_state,
+                fill_reasoning=retry.fill_reasoning,
+                **options,
+            )
 
-    def _account(self, turn: TurnRequest, record: Exchange) -> None:
+        try:
+            return build(retry.options)
+        except RequestError:
+            if not retry.routing.is_fallback:
+                raise
+        for name, reason in refused_by_builder(build, retry.options).items():
+            del retry.options[name]
+            turn.totals.notes.append(f"left out {name} for {self.name}: {reason}")
+        return build(retry.options)
+
+    def _account(self, turn: TurnRequest, retry: RetryState, record: Exchange) -> None:
+        """Add an attempt to the turn's totals, and report it to `on_exchange`."""
         turn.totals.attempts += 1
         if reply := record.reply:
             reply.model, reply.latency = self.name, record.latency
             reply.notes[:0] = record.request.notes
             turn.totals.count(reply.usage)
+            if not retry.replay_state:
+                reply.message["state_refused_by"] = record.request.context.origin
         if self._on_exchange:
-            # A copy, as the reply is yet to be given the totals of all attempts.
+            # The hook gets a copy, since the reply later takes the whole turn's totals.
             own = reply and dataclasses.replace(reply, notes=list(reply.notes))
             try:
                 self._on_exchange(dataclasses.replace(record, reply=own))
