@@ -61,7 +61,17 @@ FACTS = Facts(
     retry_codes=frozenset(
         {"api_error", "overloaded_error", "rate_limit_error", "timeout_error"}
     ),
-    final_codes=frozenset({"enforced_spend_limit_reached"}),
+    quota_codes=frozenset(
+        {
+            "billing_error",
+            "credit balance is too low",
+            "enforced_spend_limit_reached",
+            "reached your specified API usage limits",
+            "reached your specified workspace API usage limits",
+        }
+    ),
+    bad_call_codes=frozenset({"schema_enforcement_failed"}),
+    max_unstreamed_tokens=21333,
     strict_budget=(20, 24, 16),
 )
 

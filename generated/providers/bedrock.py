@@ -69,7 +69,13 @@ FACTS = Facts(
             "throttlingException",
         }
     ),
-    bad_call_codes=frozenset({"malformed_tool_use"}),
+    bad_call_codes=frozenset(
+        {
+            "invalid sequence as part of ToolUse",
+            "malformed_model_output",
+            "malformed_tool_use",
+        }
+    ),
 )
 
 # What each stop word means. Any other is a failure.

@@ -84,14 +84,55 @@ FACTS = Facts(
     ),
     retry_codes=frozenset(
         {
+            "api_error",
+            "error",
+            "insufficient_system_resource",
+            "internal_error",
+            "internal_server_error",
+            "network_error",
+            "overloaded_error",
+            "rate_limit_error",
             "rate_limit_exceeded",
             "server_error",
             "server_is_overloaded",
+            "server_overloaded",
+            "service_unavailable_error",
+            "timeout_error",
             "too_many_requests",
         }
     ),
-    final_codes=frozenset({"context_length_exceeded", "insufficient_quota"}),
-    bad_call_codes=frozenset({"tool_use_failed"}),
+    final_codes=frozenset({"context_length_exceeded"}),
+    quota_codes=frozenset(
+        {
+            "api_key_spend_limit_exceeded",
+            "billing_error",
+            "billing_hard_limit_reached",
+            "billing_not_active",
+            "credit balance is too low",
+            "credit_balance_exhausted",
+            "insufficient_quota",
+            "organization_spend_limit_exceeded",
+            "organization_usage_limit_exceeded",
+            "project_spend_limit_exceeded",
+            "reached your specified API usage limits",
+            "reached your specified workspace API usage limits",
+            "usage_limit_exceeded",
+        }
+    ),
+    bad_call_codes=frozenset(
+        {
+            "Failed to parse input at pos",
+            "Failed to parse tool call arguments",
+            "XML syntax error",
+            "error parsing tool call",
+            "failed to parse JSON: ",
+            "function_call_filter: MALFORMED_FUNCTION_CALL",
+            "tool_use_failed",
+        }
+    ),
+    missing_reasoning_codes=frozenset(
+        {"in the thinking mode must be passed back", "reasoning_content is missing"}
+    ),
 )
 
 # What each stop word means. Any other is a failure.
@@ -210,6 +251,16 @@ def _assistant(turn: Assistant, prompt: Prompt) -> JsonObject:
         message["tool_calls"] = [_call(call) for call in turn.calls]
     if turn.parts:
         _restore_reasoning(message, turn)
+    if prompt.fill_reasoning and not message.keys() & {
+        "reasoning_content",
+        "reasoning_details",
+    }:
+        # Some servers take an empty text for a missing one.
+        message["reasoning_content"] = message.get("reasoning") or "..."
+        if (
+            note := "filled in reasoning_content, which this server requires"
+        ) not in prompt.notes:
+            prompt.notes.append(note)
     # Gemini refuses a call with no signature, and takes a placeholder for one that it
     # did not make (https://ai.google.dev/gemini-api/docs/thought-signatures#faqs).
     # Through OpenRouter, the model is "google/gemini-..." and needs no placeholder.

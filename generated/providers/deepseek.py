@@ -55,7 +55,14 @@ FACTS = Facts(
         }
     ),
     retry_statuses=frozenset({408, 429, 500, 502, 503, 504}),
-    retry_codes=frozenset({"insufficient_system_resource"}),
+    retry_codes=frozenset(
+        {
+            "insufficient_system_resource",
+            "rate_limit_error",
+            "server_error",
+            "service_unavailable_error",
+        }
+    ),
     strict_is_all_or_none=True,
 )
 

@@ -55,7 +55,9 @@ FACTS = Facts(
         }
     ),
     retry_statuses=frozenset({408, 429, 500, 502, 503, 504, 529}),
-    bad_call_codes=frozenset({"MALFORMED_FUNCTION_CALL"}),
+    bad_call_codes=frozenset(
+        {"MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL"}
+    ),
 )
 
 # What each stop word means. Any other is a failure.

@@ -56,6 +56,9 @@ FACTS = Facts(
         }
     ),
     retry_statuses=frozenset({429, 500, 502, 503, 504}),
+    retry_codes=frozenset(
+        {"error", "rate_limit_error", "server_error", "service_unavailable_error"}
+    ),
 )
 
 # What each stop word means. Any other is a failure.

@@ -42,6 +42,15 @@ FACTS = Facts(
     allows_id=re.compile(".+").fullmatch,
     headers={"content-type": "application/json"},
     retry_statuses=frozenset({429, 502, 503}),
+    retry_codes=frozenset({"error was encountered while running the model"}),
+    bad_call_codes=frozenset(
+        {
+            "XML syntax error",
+            "error parsing tool call",
+            "expected element type <",
+            "failed to parse JSON: ",
+        }
+    ),
 )
 
 # What each stop word means. Any other is a failure.

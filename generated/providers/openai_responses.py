@@ -50,14 +50,30 @@ FACTS = Facts(
     ),
     retry_codes=frozenset(
         {
+            "error",
+            "internal_error",
+            "rate_limit_error",
             "rate_limit_exceeded",
             "server_error",
             "server_is_overloaded",
+            "server_overloaded",
+            "service_unavailable_error",
             "too_many_requests",
         }
     ),
-    final_codes=frozenset(
-        {"billing_hard_limit_reached", "context_length_exceeded", "insufficient_quota"}
+    final_codes=frozenset({"context_length_exceeded"}),
+    quota_codes=frozenset(
+        {
+            "api_key_spend_limit_exceeded",
+            "billing_hard_limit_reached",
+            "billing_not_active",
+            "credit_balance_exhausted",
+            "insufficient_quota",
+            "organization_spend_limit_exceeded",
+            "organization_usage_limit_exceeded",
+            "project_spend_limit_exceeded",
+            "usage_limit_exceeded",
+        }
     ),
 )
 

@@ -155,12 +155,14 @@ class Provider(Generic[Offered_co]):
         preset: str | None = None,
         base_url: str | None = None,
         replay_state: bool = True,
+        fill_reasoning: bool = False,
         **options: Unpack[Options],
     ) -> Request[Offered]:
         """Raises RequestError for what this provider cannot do.
 
         `preset` and `base_url` say where the request will go, if not to the vendor:
         reasoning state returns only to the place that it came from.
+        `fill_reasoning` is for a server that refuses earlier turns without reasoning.
         """
         endpoint = self.endpoint(preset)
         origin = origin_of(endpoint, base_url) if base_url else endpoint.name
@@ -168,6 +170,7 @@ class Provider(Generic[Offered_co]):
         prompt = Prompt(
             self.facts, endpoint, model, messages, tools, options, stream, state_origin
         )
+        prompt.fill_reasoning = fill_reasoning
         try:
             body = _with_extra(self.body(prompt), options.get("extra"))
             content = _encode_body(body)
@@ -183,6 +186,7 @@ class Provider(Generic[Offered_co]):
                 preset=preset,
                 base_url=base_url,
                 replay_state=False,
+                fill_reasoning=fill_reasoning,
                 **options,
             )
             request.notes.append("replayed no state, since some of it is damaged")

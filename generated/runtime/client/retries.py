@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import re
 import time
@@ -14,15 +15,16 @@ from ..conversation.reply import Reply
 from ..errors import RequestError
 from ..provider import Provider, Request
 from ..response.errors import ProviderError, ReplyError
-from ..response.http_errors import error_codes
-from .turn import TurnRequest
+from ..response.http_errors import error_kind
+from .fallback_options import refused_by_server
+from .turn import Routing, TurnRequest, checked_deadline
 
 FIRST_DELAY = 0.5
 MAX_DELAY = 8.0
 MAX_HINTED_DELAY = 120.0  # a provider that asks for more is not tried again
 DEFAULT_MAX_TOKENS_LIMIT = 32_000
 DEFAULT_DEADLINE = 3600.0
-_LEAST_RAISE = 1024
+_LEAST_RAISE = 1024  # of max_tokens, after a call was cut off
 _ABOUT_STATE = re.compile(
     r"signature|thinking|thought|reasoning|encrypted|\brs_", re.IGNORECASE
 )
@@ -30,7 +32,7 @@ _jitter = random.SystemRandom()  # neither reads nor moves the program's own see
 
 
 class RetryState:
-    """The next attempt's request. Each remedy but waiting is tried once."""
+    """What one turn's next attempt on one model sends, and how long it waits first."""
 
     def __init__(
         self,
@@ -42,67 +44,113 @@ class RetryState:
     ) -> None:
         self.messages: Sequence[Message] = turn.messages
         self.options = options
+        self.routing = turn.routing or Routing()
         options.pop("key", None)
         self._limit = options.pop("max_tokens_limit", None) or DEFAULT_MAX_TOKENS_LIMIT
         if type(self._limit) is not int:
             raise RequestError("max_tokens_limit must be an integer")
+        if (most := provider.facts.max_unstreamed_tokens) and not turn.is_streamed:
+            self._limit = min(self._limit, most)
+        seconds = checked_deadline(options.pop("deadline", None)) or math.inf
         # When the turn must have ended, on the clock of `time.monotonic`.
-        self.ends_at = time.monotonic() + (
-            options.pop("deadline", None) or DEFAULT_DEADLINE
-        )
+        self.ends_at = min(self.routing.ends_at, time.monotonic() + seconds)
+        if self.ends_at == math.inf:
+            self.ends_at = time.monotonic() + DEFAULT_DEADLINE
         self.replay_state = True
+        self.fill_reasoning = False
         self.delay = 0.0
         self._turn = turn
         self._provider = provider
         self._preset = preset
         self._max_retries = max_retries
         self._retries = 0
+        self._waited = 0.0
+        self._due_at = 0.0
         self._has_asked_again = False
 
     def revise(self, error: ProviderError | ReplyError, request: Request) -> str | None:
-        """Say what the next attempt does differently; None if there is to be none."""
+        """Prepare the next attempt and say how it differs, or return None to give up.
+
+        This also marks on the error what the provider's profile says of it.
+        """
         self.delay = 0.0
-        if self._turn.is_committed:
+        facts = self._provider.facts
+        if isinstance(error, ProviderError):
+            error.kind = error_kind(facts, error.body)
+        elif error.reply.stop in facts.retry_codes:
+            error.retryable = True
+        if self._turn.is_committed or time.monotonic() >= self.ends_at:
             return None
-        bad_call_codes = self._provider.facts.bad_call_codes
         if isinstance(error, ReplyError):
-            reply = error.reply
-            if reply.rejected and not reply.tool_calls and self._may_ask_again():
-                is_cut = any(call.kind == "truncated" for call in reply.rejected)
-                return (
-                    self._make_room(reply, request) if is_cut else self._correct(reply)
-                )
-            if reply.stop in self._provider.facts.retry_codes:
-                error.retryable = True
-                return self._wait(None)
-            is_bad_call = reply.stop in bad_call_codes
-        elif error.retryable:
-            return self._wait(error.retry_after)
-        elif self._refuses_state(error, request):
-            self.replay_state = False
-            return "trying without reasoning state"
-        else:
-            is_bad_call = bool(bad_call_codes & error_codes(error.body))
-        # The provider caught the bad call itself, and kept it.
+            return self._after_bad_reply(error, request)
+        if error.retryable:
+            return self._wait(error.retry_after, error.timed_out)
+        return self._after_refusal(error, request)
+
+    def resumed(self) -> RetryState:
+        """Take up a postponed retry. Time spent on other routes counts as waiting."""
+        self.delay = max(0.0, self._due_at - time.monotonic())
+        return self
+
+    def _after_bad_reply(self, error: ReplyError, request: Request) -> str | None:
+        reply = error.reply
+        if reply.rejected and not reply.tool_calls and self._may_ask_again():
+            is_cut = any(call.kind == "truncated" for call in reply.rejected)
+            return self._make_room(reply, request) if is_cut else self._correct(reply)
+        if error.retryable:
+            return self._wait()
+        # The provider caught the bad call and withheld it, so there is none to correct.
+        is_bad_call = reply.stop in self._provider.facts.bad_call_codes
         return "asking again" if is_bad_call and self._may_ask_again() else None
 
+    def _after_refusal(self, error: ProviderError, request: Request) -> str | None:
+        if error.kind == "bad_call":
+            return "asking again" if self._may_ask_again() else None
+        if error.kind == "missing_reasoning" and not self.fill_reasoning:
+            self.fill_reasoning = True
+            return "trying with a placeholder for missing reasoning"
+        if error.kind or error.status not in (400, 404, 422):
+            return None
+        option = refused_by_server(error.message, self.options)
+        if option and self.routing.is_fallback:
+            del self.options[option]
+            return f"left out {option}"
+        history = request.context.history
+        if history and history.has_state and _ABOUT_STATE.search(error.message):
+            self.replay_state = False
+            return "trying without reasoning state"
+        return None
+
     def _may_ask_again(self) -> bool:
+        """A model gets one second chance in a turn, whatever it did wrong."""
         may, self._has_asked_again = not self._has_asked_again, True
         return may
 
-    def _wait(self, hint: float | None) -> str | None:
+    def _wait(self, hint: float | None = None, timed_out: bool = False) -> str | None:
         if self._retries >= self._max_retries or (hint or 0) > MAX_HINTED_DELAY:
             return None
         backoff = min(FIRST_DELAY * 2 ** min(self._retries, 16), MAX_DELAY)
-        # Spread out, or all who failed together would come back together.
+        # Waits vary, since clients that failed together would otherwise retry together.
         spread = _jitter.random()
         self.delay = (
             backoff * (1 - spread / 2) if hint is None else hint * (1 + spread / 4)
         )
+        self._due_at = time.monotonic() + self.delay
+        if self._due_at >= self.ends_at:
+            self._turn.totals.notes.append(
+                f"did not retry, since a wait of {self.delay:.1f} s passes the deadline"
+            )
+            return None
         self._retries += 1
+        self._waited += self.delay
+        patience = self.routing.patience
+        if patience is not None and (timed_out or self._waited >= patience):
+            self.routing.postponed = self
+            return None
         return f"trying again after {self.delay:.1f} s"
 
     def _make_room(self, reply: Reply, request: Request) -> str:
+        """Allow more tokens for a call that was cut off."""
         remedy = "asking again"
         cap = request.context.max_tokens or reply.usage["output_tokens"]
         if cap and cap < self._limit:
@@ -120,16 +168,8 @@ class RetryState:
         return remedy
 
     def _correct(self, reply: Reply) -> str:
+        """Tell the model what was wrong with its calls, in a copy of the transcript."""
         results = [call.result() for call in reply.rejected]
         feedback: Message = {"role": "tool_results", "results": results}
         self.messages = [*self.messages, reply.message, feedback]
         return "sending the problems back"
-
-    def _refuses_state(self, error: ProviderError, request: Request) -> bool:
-        history = request.context.history
-        return bool(
-            history
-            and history.has_state
-            and error.status in (400, 404, 422)
-            and _ABOUT_STATE.search(error.message)
-        )

@@ -3,17 +3,23 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ..conversation.events import Event, TurnRestarted
 from ..conversation.messages import Message
 from ..conversation.reply import Reply, Usage, total, usage
+from ..errors import RequestError
 from ..request.options import Options, Tools, merge
 from .waiting import Waits
 
-# A streamed turn's events, as they come, and last the reply.
+if TYPE_CHECKING:
+    from .retries import RetryState
+
+# A model yields a streamed turn's events as they come, and then the reply.
 TurnOutput: TypeAlias = AsyncGenerator[list[Event] | TurnRestarted | Reply, None]
 
 
@@ -23,8 +29,18 @@ class SendOptions(Options, total=False):
     key: str | None  # names the conversation, for a Router
 
 
+def checked_deadline(seconds: Any) -> float | None:
+    if seconds is None:
+        return None
+    if type(seconds) not in (int, float) or not 0 < seconds < 1e9:
+        raise RequestError(
+            f"deadline must be a number of seconds above 0 and below 1e9, not {seconds!r}"
+        )
+    return float(seconds)
+
+
 def layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Options over options. The two `extra`s are merged."""
+    """Both sets of options, in which `over` wins. The two `extra`s are merged."""
     options = {**under, **over}
     if isinstance(under.get("extra"), Mapping) and isinstance(
         over.get("extra"), Mapping
@@ -34,7 +50,7 @@ def layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]
 
 
 class Totals:
-    """Counts every attempt, on every model."""
+    """The usage and the notes of all of a turn's attempts, on whichever models."""
 
     def __init__(self) -> None:
         self.started = time.perf_counter()
@@ -59,6 +75,19 @@ class Totals:
         return reply
 
 
+@dataclass
+class Routing:
+    """What a Router tells one of its routes about a turn."""
+
+    ends_at: float = math.inf  # the call's deadline, on the clock of `time.monotonic`
+    is_fallback: bool = False
+    # The seconds that retries may wait in all, or None if no other route is up.
+    patience: float | None = None
+    # The route leaves its next retry here if that would take too long. The Router
+    # asks the route again, to carry it out, only if all other routes fail.
+    postponed: RetryState | None = None
+
+
 class TurnRequest(NamedTuple):
     waits: Waits
     messages: Sequence[Message]
@@ -69,6 +98,7 @@ class TurnRequest(NamedTuple):
     totals: Totals
     # True in a run, whose caller is told with TurnRestarted to discard earlier output.
     may_restart: bool = False
+    routing: Routing | None = None
 
     @property
     def is_committed(self) -> bool:

@@ -102,6 +102,8 @@ class AssistantMessage(TypedDict):
     content: str
     tool_calls: NotRequired[Sequence[ToolCall | RejectedCall]]
     state: NotRequired[JsonObject]  # see state.py
+    # The origin that refused the state of earlier turns, which is not sent there again.
+    state_refused_by: NotRequired[str]
 
 
 class ResultsMessage(TypedDict):

@@ -48,9 +48,13 @@ class Facts:
     strict_budget: tuple[int, ...] = ()
     strict_is_all_or_none: bool = False
     retry_statuses: frozenset[int] = frozenset()
+    # Each is an error's code, a stop word, or (with a space) a phrase in a message.
     retry_codes: frozenset[str] = frozenset()
     final_codes: frozenset[str] = frozenset()
+    quota_codes: frozenset[str] = frozenset()
     bad_call_codes: frozenset[str] = frozenset()
+    missing_reasoning_codes: frozenset[str] = frozenset()
+    max_unstreamed_tokens: int | None = None  # how far a retry may raise max_tokens
 
     def declarations_of(self, tools: ToolSet[Any]) -> Mapping[str, Declaration]:
         """This provider's form of one package's tools, by their canonical names."""

@@ -2,11 +2,12 @@
 """Arrange any transcript so that one provider accepts it, noting each rewrite.
 
 A turn's arrangement depends only on the turns before it, so a longer transcript begins
-as the shorter one did.
+as the shorter one did. The exception is state that the provider has since refused.
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from ..conversation.messages import AssistantMessage, Image, Message, ResultsMessage
@@ -40,9 +41,10 @@ class History:
         self._taken_early: set[int] = set()  # positions of results
         self._digest: PromptDigest | None = None
         self._is_prompt_changed = False
+        self._messages: Sequence[Message] = ()
 
     def read(self, messages: Sequence[Message]) -> None:
-        notes, pairing = self.notes, self._pairing
+        notes, pairing, self._messages = self.notes, self._pairing, messages
         try:
             for position, message in enumerate(messages):
                 notes.position = position
@@ -197,6 +199,8 @@ class History:
             reason = f"which is for {state.origin}"
         elif state.model not in (None, self._model):
             reason = f"which is for {state.model}"
+        elif self.notes.position < self._last_refusal:
+            reason = "which the provider has refused"
         elif state.is_bound and not self._is_same_prompt(state.prompt_digest):
             self._is_prompt_changed = True
             reason = "since the prompt before it has changed"
@@ -204,6 +208,12 @@ class History:
             return state
         self.notes.add(f"left out reasoning state, {reason}")
         return None
+
+    @functools.cached_property
+    def _last_refusal(self) -> int:
+        """The position of the last turn that came only once state was left out."""
+        marks = enumerate(each.get("state_refused_by") for each in self._messages)
+        return max((n for n, origin in marks if origin == self._origin), default=0)
 
     def _is_same_prompt(self, digest: str | None) -> bool:
         """With no digest, assume so, unless an earlier turn has shown a change."""

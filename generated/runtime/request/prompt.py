@@ -16,6 +16,8 @@ from .options import Options, Tools, check_options
 
 
 class Prompt:
+    fill_reasoning = False  # whether turns without reasoning get a placeholder for it
+
     def __init__(
         self,
         facts: Facts,

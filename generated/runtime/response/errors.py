@@ -3,10 +3,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from ..conversation.reply import Reply
 from ..errors import Error
+
+ErrorKind: TypeAlias = Literal["bad_call", "final", "missing_reasoning", "quota"]
 
 
 class ProviderError(Error):
@@ -33,6 +35,7 @@ class ProviderError(Error):
         self.retryable = retryable
         self.body = body
         self.retry_after = retry_after
+        self.kind: ErrorKind | None = None  # filled in by the client
         self.timed_out = timed_out
         self.reply: Reply | None = None
 

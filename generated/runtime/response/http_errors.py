@@ -6,13 +6,13 @@ from __future__ import annotations
 import contextlib
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ..errors import shorten
 from ..json_codec import NotJson, encode
 from ..request.facts import Facts
-from .errors import ProviderError
+from .errors import ErrorKind, ProviderError
 
 _MAX_MESSAGE = 4000
 _CODE_KEYS = ("code", "type", "status", "status_code", "error_code")
@@ -35,13 +35,16 @@ def provider_error(
 ) -> ProviderError:
     """`body` is decoded JSON, or the response's text if that was not JSON."""
     headers = {name.lower(): value for name, value in (headers or {}).items()}
-    codes = error_codes(body)
-    if status and status >= 300:
-        retryable = status in facts.retry_statuses
-    else:
-        numbers = {int(code) for code in codes if code.isdecimal() and len(code) == 3}
-        retryable = bool(codes & facts.retry_codes or numbers & facts.retry_statuses)
-    retryable = retryable and not codes & facts.final_codes
+    if error_kind(facts, body):
+        retryable = False
+    elif status and status >= 300:
+        retryable = status in facts.retry_statuses or _has_phrase(
+            body, facts.retry_codes
+        )
+    else:  # an error inside a 200 may give the status that it stands for as its code
+        retryable = _matches(
+            body, {*facts.retry_codes, *map(str, facts.retry_statuses)}
+        )
     return ProviderError(
         shorten(_message(body), _MAX_MESSAGE),
         status=status,
@@ -53,10 +56,29 @@ def provider_error(
     )
 
 
-def error_codes(body: Any) -> set[str]:
-    """Every code, type and status that an error's body gives."""
+def error_kind(facts: Facts, body: Any) -> ErrorKind | None:
+    """Why waiting will not cure this error, if the provider's profile knows."""
+    # Bad calls come first, since their errors may quote any phrase that a model wrote.
+    if _matches(body, facts.bad_call_codes):
+        return "bad_call"
+    if _matches(body, facts.missing_reasoning_codes):
+        return "missing_reasoning"
+    if _matches(body, facts.quota_codes):
+        return "quota"
+    return "final" if _matches(body, facts.final_codes) else None
+
+
+def _matches(body: Any, listed: Collection[str]) -> bool:
+    """Whether the error has one of the listed codes, types, statuses or phrases."""
     values = (layer.get(key) for layer in _layers(body) for key in _CODE_KEYS)
-    return {str(value) for value in values if isinstance(value, (str, int))}
+    # The type "error" only marks the body as an error. It is not the stop word "error".
+    codes = {str(each) for each in values if isinstance(each, (str, int))} - {"error"}
+    return not codes.isdisjoint(listed) or _has_phrase(body, listed)
+
+
+def _has_phrase(body: Any, listed: Collection[str]) -> bool:
+    message = _message(body).lower()
+    return any(" " in each and each.lower() in message for each in listed)
 
 
 def _layers(body: Any, depth: int = 6) -> Iterator[dict[str, Any]]:
