@@ -15,7 +15,12 @@ from .runtime.conversation.events import (
     CallStarted,
     Event,
     ReasoningDelta,
+    RunEvent,
     TextDelta,
+    ToolFinished,
+    ToolStarted,
+    TurnEnded,
+    TurnRestarted,
 )
 from .runtime.conversation.messages import (
     Image,
@@ -35,8 +40,9 @@ from .runtime.response.errors import ProviderError, ReplyError
 if TYPE_CHECKING:
     from .runtime.client.attempts import Exchange
     from .runtime.client.connect import connect
+    from .runtime.client.decisions import ApprovalNeeded, OutcomeUnknown
     from .runtime.client.handlers import Handler, ToolError, handle
-    from .runtime.client.loop import ApprovalNeeded, StepLimitReached
+    from .runtime.client.loop import RunOptions, StepLimitReached
     from .runtime.client.model import Model
     from .runtime.client.router import Route, Router
     from .runtime.client.scripted import ScriptedCall, ScriptedModel
@@ -46,10 +52,12 @@ else:
     _CLIENT_MODULES = {
         "Exchange": "attempts",
         "connect": "connect",
+        "ApprovalNeeded": "decisions",
+        "OutcomeUnknown": "decisions",
         "Handler": "handlers",
         "ToolError": "handlers",
         "handle": "handlers",
-        "ApprovalNeeded": "loop",
+        "RunOptions": "loop",
         "StepLimitReached": "loop",
         "Model": "model",
         "Route": "router",
@@ -81,6 +89,7 @@ __all__ = [
     "Message",
     "Model",
     "Options",
+    "OutcomeUnknown",
     "Problem",
     "ProviderError",
     "ReasoningDelta",
@@ -91,6 +100,8 @@ __all__ = [
     "RequestError",
     "Route",
     "Router",
+    "RunEvent",
+    "RunOptions",
     "ScriptedCall",
     "ScriptedModel",
     "SendOptions",
@@ -99,8 +110,12 @@ __all__ = [
     "Tool",
     "ToolCall",
     "ToolError",
+    "ToolFinished",
     "ToolResult",
+    "ToolStarted",
     "TranscriptError",
+    "TurnEnded",
+    "TurnRestarted",
     "Unset",
     "Usage",
     "close_unanswered",

@@ -13,7 +13,7 @@ CONSUMER = """
 from decimal import Decimal
 from typing import assert_never, assert_type
 
-from generated import Message, Model, ToolCall, ToolResult, connect, handle
+from generated import Message, Model, ToolCall, ToolResult, ToolStarted, connect, handle
 from generated.providers import anthropic
 from generated.tools import TOOLS, AnyTool, LookupOrder, ProcessRefund, SearchSku, TrackShipment
 
@@ -69,6 +69,19 @@ handlers = [handle(LookupOrder, find)]
 model.run([], handlers, context="one")  # wrong
 model.run([], handlers)  # wrong
 handle(SearchSku, find)  # wrong
+
+
+async def is_large(args: SearchSku, call: ToolCall, shopper: int) -> bool:
+    return args.limit > shopper
+
+
+guarded = [handle(SearchSku, repr, needs_approval=is_large, timeout=3)]
+model.run([], guarded, context=1, approve={"a": False}, deny={"b": "No."}, rerun=["c"])
+model.stream_run([], guarded, context="one")  # wrong
+handle(SearchSku, repr, needs_approval=lambda args: args.limt > 1)  # wrong
+for event in model.stream_run([], guarded, context=1):
+    if isinstance(event, ToolStarted):
+        assert_type(event.call.key, str)
 """
 
 

@@ -52,6 +52,8 @@ def shorten(text: str, limit: int) -> str:
 class Error(Exception):
     """The base of this package's errors."""
 
+    usage: Any = None  # if it ended a run, the `Usage` of that run so far
+
     def __reduce__(self) -> tuple[Any, ...]:
         # Lets an error be pickled. The default would pass __init__ the message alone.
         return type(self).__new__, (type(self), *self.args), self.__dict__

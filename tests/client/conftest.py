@@ -52,11 +52,14 @@ class Blocking:
         with llm:
             return llm.run(*arguments, **options)
 
-    def stream(self, llm, shown, *arguments, **options):
-        with llm, llm.stream(*arguments, **options) as stream:
+    def stream(self, llm, shown, *arguments, method="stream", **options):
+        with llm, getattr(llm, method)(*arguments, **options) as stream:
             for event in stream:
                 shown.append(event)
             return stream.finish()
+
+    def stream_run(self, *arguments, **options):
+        return self.stream(*arguments, method="stream_run", **options)
 
 
 class Async:
@@ -66,9 +69,12 @@ class Async:
     def run(self, llm, *arguments, **options):
         return self._within(llm, llm.arun(*arguments, **options))
 
-    def stream(self, llm, shown, *arguments, **options):
+    def stream_run(self, *arguments, **options):
+        return self.stream(*arguments, method="astream_run", **options)
+
+    def stream(self, llm, shown, *arguments, method="astream", **options):
         async def read():
-            async with llm.astream(*arguments, **options) as stream:
+            async with getattr(llm, method)(*arguments, **options) as stream:
                 async for event in stream:
                     shown.append(event)
                 return await stream.finish()
@@ -81,6 +87,11 @@ class Async:
                 return await work
 
         return asyncio.run(main())
+
+
+@pytest.fixture
+def messages():
+    return [{"role": "user", "content": "Hello"}]
 
 
 @pytest.fixture(params=[Blocking(), Async()], ids=["blocking", "async"])

@@ -20,11 +20,6 @@ REFUND = {
 }
 
 
-@pytest.fixture
-def messages():
-    return [{"role": "user", "content": "Hello"}]
-
-
 def search(shop, query, id=None):
     return shop.ScriptedCall("search_sku", {"query": query}, id)
 
@@ -129,7 +124,9 @@ def test_concurrent_handlers_overlap(shop, via, messages):
     assert contents(messages) == ["a", "b"]
 
 
-def test_cancelling_keeps_the_results_that_are_in(shop, messages):
+def test_cancelling_keeps_the_results_that_are_in(shop, messages, monkeypatch):
+    monkeypatch.setattr(f"{shop.__name__}.runtime.client.jobs.GRACE_SECONDS", 0.01)
+
     async def main():
         async def find(args):
             if args.query == "slow":
@@ -187,9 +184,12 @@ def test_an_approval_is_for_one_call_even_if_its_id_recurs(shop, via, messages):
         return raised.value.calls
 
     first = paused()
-    assert paused(approve="axe") == first
+    with pytest.raises(shop.RequestError, match="decision for 'axe'"):
+        via.run(llm, messages, handlers, approve="axe")
     second = paused(approve=["x"])
-    assert paused(approve=first) == second
+    with pytest.raises(shop.RequestError, match="decision for 'x'"):
+        via.run(llm, messages, handlers, approve=first)
+    assert paused() == second
     assert via.run(llm, messages, handlers, deny=second).text == "Done"
     assert ran == ["free", "a"]
     assert "not approved" in contents(messages)[-1]

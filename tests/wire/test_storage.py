@@ -93,9 +93,11 @@ def test_values_keep_their_type(package, value):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ('"format":1', '"format":2'), ('"messages"', '"turns"'), ('"system"', '"tool"'),
+        ('"format":1', '"format":3'), ('"messages"', '"turns"'), ('"system"', '"tool"'),
         ('"1.10"', '"ten"'), ('"uuid"', '"pickle"'), ('"kind"', '"sort"'), ("]}]}", ""),
         ('["cGljdHVyZQ==","image/png",""]', "[]"), ('"cGljdHVyZQ=="', '""'),
+        ("cGljdHVyZQ==", "cGlj!dHVyZQ=="), ("cGljdHVyZQ==", "cGljdHVyZ"),
+        ('"name":"ticket"', '"name":"ticket","status":"lost"'),
     ],
 )  # fmt: skip
 def test_a_damaged_file_is_refused(package, old, new):

@@ -3,9 +3,12 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
-from collections.abc import Callable
-from typing import Any, Generic, TypeVar, overload
+import math
+from collections.abc import Awaitable, Callable
+from inspect import Parameter
+from typing import Any, Generic, TypeAlias, TypeVar, overload
 
 from ..checks.tools import Tool
 from ..conversation.messages import ToolCall
@@ -14,6 +17,9 @@ from ..errors import Error, RequestError, other_runtime, refuse_other_runtime
 T = TypeVar("T", bound=Tool)
 C = TypeVar("C")
 Context_contra = TypeVar("Context_contra", contravariant=True)
+_Verdict: TypeAlias = bool | Awaitable[bool]
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
 class ToolError(Error):
@@ -27,6 +33,75 @@ def is_tool_error(error: BaseException) -> bool:
     return isinstance(error, ToolError) or is_foreign
 
 
+class Callback:
+    """A function of the user's, and which of args, call and context it takes where."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function = function
+        kinds = function, type(function).__call__
+        if any(map(_yields, kinds)):
+            raise RequestError(f"{function!r} must return its result, not yield it")
+        try:
+            signature = inspect.signature(function)
+        except ValueError:  # some built-in functions have none
+            signature = inspect.signature(lambda args: None)
+        parameters = [
+            each for each in signature.parameters.values() if each.kind not in _VARIADIC
+        ]
+        self._by_position = _roles_by_position(parameters)
+        self._by_name = {
+            each.name: role
+            for each in parameters[len(self._by_position) :]
+            if (role := _named_role(each))
+            and (role == "context" or each.default is each.empty)
+            and each.name not in getattr(function, "keywords", ())  # of a partial
+        }
+        by_position = zip(signature.parameters, self._by_position, strict=False)
+        self._is_context_optional = all(
+            signature.parameters[name].default is not Parameter.empty
+            for name, role in (*by_position, *self._by_name.items())
+            if role == "context"
+        )
+        try:
+            signature.bind(*self._by_position, **self._by_name)
+        except TypeError as error:
+            raise RequestError(
+                "a handler takes (args), (args, call) or (args, call, context), "
+                f"but {function!r} does not: {error}"
+            ) from None
+
+    def bind(self, call: ToolCall, context: object) -> Callable[[], Any]:
+        values = {"args": call.args, "call": call, "context": context}
+        if context is None and self._is_context_optional:
+            del values["context"]  # which leaves the parameter's default in place
+        by_position = [values[role] for role in self._by_position if role in values]
+        by_name = {n: values[r] for n, r in self._by_name.items() if r in values}
+        return functools.partial(self._function, *by_position, **by_name)
+
+
+def _yields(function: object) -> bool:
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+
+
+def _named_role(parameter: Parameter) -> str | None:
+    if parameter.name == "call" or "ToolCall" in str(parameter.annotation):
+        return "call"
+    return "context" if parameter.name in ("context", "ctx") else None
+
+
+def _roles_by_position(parameters: list[Parameter]) -> list[str]:
+    rest = [each for each in parameters if each.kind in _POSITIONAL][1:3]
+    # A second parameter with a default is left alone, unless it is plainly for the call.
+    if not rest or not (
+        rest[0].default is rest[0].empty or _named_role(rest[0]) == "call"
+    ):
+        return ["args"]
+    if _named_role(rest[0]) == "context":
+        has_call = rest[1:] and rest[1].default is rest[1].empty
+        return ["args", "context", "call"] if has_call else ["args", "context"]
+    return ["args", "call", "context"][: 1 + len(rest)]
+
+
 class Handler(Generic[Context_contra]):
     """Made by `handle`."""
 
@@ -34,46 +109,36 @@ class Handler(Generic[Context_contra]):
         self,
         tool: type[Tool],
         function: Callable[..., object],
-        needs_approval: bool | Callable[[Any], bool],
+        needs_approval: bool | Callable[..., _Verdict] = False,
+        idempotent: bool = False,
+        timeout: float | None = None,
     ) -> None:
         refuse_other_runtime(tool)
-        if not (
-            isinstance(tool, type) and issubclass(tool, Tool) and callable(function)
-        ):
+        is_tool = isinstance(tool, type) and issubclass(tool, Tool)
+        if not (is_tool and callable(function)):
             raise RequestError("handle() takes a tool class and a function")
+        if timeout is not None and not (
+            isinstance(timeout, int | float) and 0 < timeout < math.inf
+        ):
+            raise RequestError(
+                "a handler's timeout must be a positive number of seconds"
+            )
         self.tool = tool
         self.function = function
-        self._needs_approval = needs_approval
-        self._needed, self._count = _counts(function)
-        if self._needed > 3:
-            raise RequestError(
-                "a handler takes (args), (args, call) or (args, call, context)"
-            )
+        self.idempotent = idempotent
+        self.timeout = timeout
+        self._callback = Callback(function)
+        self._rule = (
+            Callback(needs_approval) if callable(needs_approval) else needs_approval
+        )
 
-    def needs_approval(self, call: ToolCall) -> bool:
-        rule = self._needs_approval
-        return rule(call.args) if callable(rule) else rule
+    def bind(self, call: ToolCall, context: Context_contra) -> Callable[[], Any]:
+        return self._callback.bind(call, context)
 
-    def arguments(self, call: ToolCall, context: Context_contra) -> tuple[object, ...]:
-        # A context that was not given leaves a parameter's default in place.
-        count = self._count if context is not None else self._needed
-        return (call.args, call, context)[:count]
-
-
-def _counts(function: Callable[..., object]) -> tuple[int, int]:
-    """How many of args, call and context a function needs, and how many it takes."""
-    positional = [
-        each
-        for each in inspect.signature(function).parameters.values()
-        if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
-    ]
-    needed = max(1, sum(each.default is each.empty for each in positional))
-    # A second parameter with a default may be the function's own business.
-    if any(
-        p.name == "call" or "ToolCall" in str(p.annotation) for p in positional[1:2]
-    ):
-        needed = max(needed, 2)
-    return needed, min(len(positional), 3) if needed > 1 else 1
+    def needs_approval(self, call: ToolCall, context: Context_contra) -> Any:
+        """True or false, or an awaitable of that."""
+        rule = self._rule
+        return rule.bind(call, context)() if isinstance(rule, Callback) else rule
 
 
 @overload
@@ -81,20 +146,45 @@ def handle(
     tool: type[T],
     function: Callable[[T], object] | Callable[[T, ToolCall], object],
     *,
-    needs_approval: bool | Callable[[T], bool] = False,
+    needs_approval: bool | Callable[[T], _Verdict] = False,
+    idempotent: bool = False,
+    timeout: float | None = None,
 ) -> Handler[object]: ...
 @overload
 def handle(
     tool: type[T],
     function: Callable[[T, ToolCall, C], object],
     *,
-    needs_approval: bool | Callable[[T], bool] = False,
+    needs_approval: bool | Callable[[T], _Verdict] = False,
+    idempotent: bool = False,
+    timeout: float | None = None,
+) -> Handler[C]: ...
+@overload
+def handle(
+    tool: type[T],
+    function: (
+        Callable[[T], object]
+        | Callable[[T, ToolCall], object]
+        | Callable[[T, ToolCall, C], object]
+    ),
+    *,
+    needs_approval: (
+        Callable[[T, ToolCall, C], _Verdict] | Callable[[T, ToolCall], _Verdict]
+    ),
+    idempotent: bool = False,
+    timeout: float | None = None,
 ) -> Handler[C]: ...
 def handle(
     tool: type[Tool],
     function: Callable[..., object],
     *,
-    needs_approval: bool | Callable[[Any], bool] = False,
+    needs_approval: bool | Callable[..., _Verdict] = False,
+    idempotent: bool = False,
+    timeout: float | None = None,
 ) -> Handler[Any]:
-    """Pair a tool with the function that runs it. What that returns is the result."""
-    return Handler(tool, function, needs_approval)
+    """Pair a tool with the function that runs it. What that returns is the result.
+
+    `idempotent` says that running a call twice does no harm. `timeout` ends the wait
+    for the function, but not what it is doing, so the call's outcome is then unknown.
+    """
+    return Handler(tool, function, needs_approval, idempotent, timeout)

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NotRequired, TypeAlias, TypedDict, cast
 
+from ..checks.argument_text import checked_copy
 from ..checks.tools import Offered_co, Tool, find_tool
 from ..errors import Problem, RequestError, list_problems
 from ..json_codec import JsonObject
 
 RejectionKind: TypeAlias = Literal["truncated", "malformed", "invalid", "unknown_tool"]
+CallStatus: TypeAlias = Literal["waiting", "started", "ended"]
 
 
 @dataclass(repr=False)
@@ -47,20 +49,34 @@ class ToolCall(Generic[Offered_co]):
     name: str
     arguments: JsonObject
     state: JsonObject | None = field(default=None, compare=False, repr=False)
+    # The tool loop sets these two. `key` is random, and serves as an idempotency key.
+    key: str = field(default="", compare=False, repr=False)
+    status: CallStatus | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         self._args: Tool | None = None
+        self._checked: JsonObject | None = None  # the arguments that `_args` came from
 
     @property
     def args(self) -> Offered_co:
-        """The typed arguments. A call that was loaded or made by hand is checked now."""
-        if self._args is None:
-            self.check_as(find_tool(self.name))
+        """The typed form of `arguments`, which are checked again if they have changed."""
+        if self._checked != self.arguments:
+            self.check_as(type(self._args) if self._args else find_tool(self.name))
         return cast(Offered_co, self._args)
+
+    @property
+    def has_started(self) -> bool:
+        return self.status in ("started", "ended")
 
     def check_as(self, tool: type[Tool]) -> None:
         """Make `args` an instance of this class, or raise InvalidArguments."""
-        self._args = tool.from_dict(self.arguments)
+        arguments = checked_copy(self.arguments)
+        self._args, self._checked = tool.from_dict(arguments), arguments
+
+    def has_edited_args(self) -> bool:
+        """Whether `args` was changed, which does not change what the transcript says."""
+        args = self._args
+        return args is not None and args != type(args).from_dict(self._checked)
 
 
 @dataclass

@@ -1,27 +1,29 @@
-"""What `stream` and `astream` return: events to show, and then the reply."""
+"""What `stream`, `stream_run` and their async twins return: events, and then the reply."""
 
 from __future__ import annotations
 
 from collections import deque
-from typing import Generic, Self
+from collections.abc import AsyncGenerator
+from typing import Any, Generic, Self, TypeVar
 
 from ..checks.tools import Offered_co
-from ..conversation.events import Event
 from ..conversation.reply import Reply
 from ..errors import RequestError
-from .turn import TurnOutput
 from .waiting import finish_now
 
+E = TypeVar("E")
 
-class _Reader:
-    def __init__(self, output: TurnOutput) -> None:
+
+class _Reader(Generic[E, Offered_co]):
+    def __init__(self, output: AsyncGenerator[Any, None]) -> None:
+        """`output` yields lists of events, and last the reply."""
         self._output = output
-        self._events: deque[Event] = deque()
-        self._reply: Reply | None = None
+        self._events: deque[E] = deque()
+        self._reply: Reply[Offered_co] | None = None
         self._error: Exception | None = None
 
     async def _advance(self) -> bool:
-        """Read on, if there is more."""
+        """Read on, and say whether there was more."""
         if self._error:
             raise self._error
         try:
@@ -31,11 +33,11 @@ class _Reader:
             raise
         if isinstance(step, Reply):
             self._reply = step
-        elif isinstance(step, list):
+        elif step:
             self._events.extend(step)
         return step is not None
 
-    async def _finish(self) -> Reply:
+    async def _finish(self) -> Reply[Offered_co]:
         while await self._advance():
             self._events.clear()
         if self._reply is None:
@@ -43,27 +45,27 @@ class _Reader:
         return self._reply
 
 
-class EventStream(_Reader, Generic[Offered_co]):
-    """Iterate for events. A turn that goes wrong raises there, and in `finish`."""
+class EventStream(_Reader[E, Offered_co]):
+    """Iterate for events. Whatever goes wrong is raised there, and again by `finish`."""
 
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> Event:
+    def __next__(self) -> E:
         while not self._events:
             if not finish_now(self._advance()):
                 raise StopIteration
         return self._events.popleft()
 
     def finish(self) -> Reply[Offered_co]:
-        """Read to the end. The calls to run come only from here."""
+        """Read to the end, and return the reply."""
         return finish_now(self._finish())
 
     def close(self) -> None:
         finish_now(self._output.aclose())
 
     def __del__(self) -> None:
-        # Or a running event loop would put off giving the connection back.
+        # Without this, a running event loop would put off freeing the connection.
         self.close()
 
     def __enter__(self) -> Self:
@@ -73,13 +75,13 @@ class EventStream(_Reader, Generic[Offered_co]):
         self.close()
 
 
-class AsyncEventStream(_Reader, Generic[Offered_co]):
+class AsyncEventStream(_Reader[E, Offered_co]):
     """The async twin of `EventStream`."""
 
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> Event:
+    async def __anext__(self) -> E:
         while not self._events:
             if not await self._advance():
                 raise StopAsyncIteration

@@ -1,259 +1,267 @@
-"""The tool loop. A call starts at most once: only the transcript says what is left."""
+"""The tool loop: ask for a turn, settle its calls, and repeat until the model answers.
+
+It is a stream of events, which `run` drains. All that it knows is in the transcript, so
+a new run can take up one that was paused, stopped or killed.
+"""
 
 from __future__ import annotations
 
-import bisect
-import copy
-import functools
-import threading
-from collections.abc import Awaitable, Callable, Collection, Sequence
+import contextlib
+import dataclasses
+import os
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from ..conversation.messages import Image, Message, RejectedCall, ToolCall, ToolResult
-from ..conversation.reply import Reply, Usage, usage
-from ..conversation.transcript import unanswered_calls
-from ..errors import (
-    SHAPE_ERRORS,
-    Error,
-    InvalidArguments,
-    RequestError,
-    refuse_other_runtime,
-)
-from ..json_codec import encode
-from ..request.options import Tools
+from ..conversation.events import RunEvent, TurnEnded
+from ..conversation.messages import Message, RejectedCall, ToolCall, ToolResult
+from ..conversation.reply import Reply, usage
+from ..conversation.transcript import unanswered_by_position
+from ..errors import Error, RequestError, refuse_other_runtime
 from ..response.errors import ReplyError
-from .handlers import Handler, is_tool_error
-from .turn import SendOptions, Totals
-from .waiting import Outcome, Waits
+from .decisions import (
+    ApprovalNeeded,
+    Calls,
+    Decisions,
+    OutcomeUnknown,
+    fault_in,
+    refuse_edited_args,
+    repeated_calls,
+)
+from .handlers import Handler
+from .running import MAX_AT_ONCE, CallRunner, Recorder, error_result
+from .turn import SendOptions, Totals, TurnOutput, TurnRequest
+from .waiting import Waits
 
-AnyCall: TypeAlias = ToolCall | RejectedCall
-Send: TypeAlias = Callable[[Tools, dict[str, Any], bool], Awaitable[Reply]]
+# Events, alone or as they arrived together, and last the run's reply.
+RunOutput: TypeAlias = AsyncGenerator[Sequence[RunEvent] | Reply, None]
+_AnyCall: TypeAlias = ToolCall | RejectedCall
 _DEFAULT_MAX_STEPS = 20
-_running: dict[int, Run] = {}  # by the id() of the transcript
+_under_way: dict[int, ToolLoop] = {}  # by the id() of the transcript
 
 
 class RunOptions(SendOptions, total=False):
     max_steps: int  # turns of the model
     concurrent: bool  # whether one turn's handlers run at the same time
-    # Of the calls that the transcript leaves unanswered: as themselves, or by id.
-    approve: Collection[ToolCall | str]
-    deny: Collection[ToolCall | str]
-    # Called when the transcript has grown, and so before any call in it starts.
+    approve: Calls | Mapping[str, bool]
+    deny: Calls | Mapping[str, str]  # a dict has the reasons, which the model is told
+    rerun: Calls  # those that have started, and whose outcome is unknown
+    # Gets the transcript after each turn, before a handler starts, and after each result.
     checkpoint: Callable[[list[Message]], object]
 
 
-class RunStopped(Error):
-    """The run can go on from its transcript. `usage` is what it has taken so far."""
-
-    usage: Usage
+class StepLimitReached(Error):
+    """The model has not finished. The run can go on from its transcript."""
 
 
-class ApprovalNeeded(RunStopped):
-    """`calls` wait unanswered. Run again with each in `approve` or `deny`."""
-
-    def __init__(self, calls: list[ToolCall]) -> None:
-        names = ", ".join(f"{call.name} ({call.id!r})" for call in calls)
-        super().__init__(f"approval is needed for {names}")
-        self.calls = calls
-
-
-class StepLimitReached(RunStopped):
-    """The model has not finished."""
-
-
-class Run:
+class ToolLoop:
     def __init__(
         self,
         waits: Waits,
         messages: list[Message],
         handlers: Sequence[Handler[Any]],
         context: object,
-        options: dict[str, Any],
+        options: Mapping[str, Any],
     ) -> None:
-        self.waits = waits
-        self.messages = messages
-        self.context = context
+        handlers = list(handlers)
         refuse_other_runtime(*handlers)
         if not all(isinstance(handler, Handler) for handler in handlers):
             raise RequestError("handlers must be a list of handle(tool, function)")
-        self.handlers = {handler.tool.tool_name: handler for handler in handlers}
-        if len(self.handlers) < len(handlers):
+        self._handlers = {handler.tool.tool_name: handler for handler in handlers}
+        if len(self._handlers) < len(handlers):
             raise RequestError("a tool has two handlers")
         if not isinstance(messages, list):
             raise RequestError("messages must be a list, since a run appends to it")
-        self.options = {
-            name: each for name, each in options.items() if each is not None
-        }
-        self.max_steps = self.options.pop("max_steps", _DEFAULT_MAX_STEPS)
-        self.is_concurrent = self.options.pop("concurrent", False)
-        self.approved = _each(self.options.pop("approve", ()))
-        self.denied = _each(self.options.pop("deny", ()))
-        self.checkpoint = self.options.pop("checkpoint", None)
-        self.totals = Totals()
+        self._waits = waits
+        self._messages = messages
+        self._context = context
+        given = {name: each for name, each in options.items() if each is not None}
+        if "stream" in given:
+            raise RequestError(
+                "stream is no option: call stream_run() or astream_run()"
+            )
+        self._max_steps = given.pop("max_steps", _DEFAULT_MAX_STEPS)
+        if type(self._max_steps) is not int or self._max_steps < 0:
+            raise RequestError("max_steps must be a whole number")
+        self._at_once = MAX_AT_ONCE if given.pop("concurrent", False) else 1
+        self._decided = [given.pop(name, ()) for name in ("approve", "deny", "rerun")]
+        self._recorder = Recorder(waits, messages, given.pop("checkpoint", None))
+        # One run is one conversation, so a router keeps it on one model.
+        self._options = {**given, "key": given.get("key") or os.urandom(8).hex()}
+        self._totals = Totals()
 
-    async def until_done(self, send: Send) -> Reply:
-        if _running.setdefault(id(self.messages), self) is not self:
-            raise RequestError("another run is under way on this transcript")
+    async def output(
+        self, take_turn: Callable[[TurnRequest], TurnOutput], is_streamed: bool
+    ) -> RunOutput:
+        if _under_way.setdefault(id(self._messages), self) is not self:
+            raise RequestError(
+                "another run is under way on this transcript, or its stream is not closed"
+            )
         try:
-            await self.answer(self.last_unanswered(), is_resumed=True)
-            return await self.take_steps(send)
-        except RunStopped as stop:
-            stop.usage = self.totals.usage or usage()
+            turn_calls, open_calls = self._last_calls()
+            decisions = Decisions(_valid(open_calls), *self._decided)
+            steps, paused_text = 0, ""
+            while True:
+                async with contextlib.aclosing(
+                    self._settle(turn_calls, open_calls, decisions)
+                ) as events:
+                    async for event in events:
+                        yield [event]
+                if (steps := steps + 1) > self._max_steps:
+                    message = (
+                        f"the model has not finished after {self._max_steps} steps"
+                    )
+                    raise StepLimitReached(message)
+                turn = self._turn_request(is_streamed)
+                try:
+                    async with contextlib.aclosing(take_turn(turn)) as output:
+                        async for step in output:
+                            if isinstance(step, Reply):
+                                reply = step
+                            else:
+                                yield step if isinstance(step, list) else [step]
+                except ReplyError as error:
+                    if not error.reply.rejected:
+                        raise
+                    reply = error.reply  # the model is told of these in their results
+                finally:
+                    self._totals.count(turn.totals.usage or usage())
+                    self._totals.attempts += turn.totals.attempts
+                await self._record(reply)
+                yield [TurnEnded(reply)]
+                if not reply.wants_tool and reply.outcome != "paused":
+                    break
+                paused_text = "" if reply.wants_tool else paused_text + reply.text
+                self._totals.notes += reply.notes
+                turn_calls = open_calls = reply.message.get("tool_calls", ())
+                decisions = Decisions(())
+            text, notes = paused_text + reply.text, list(reply.notes)
+            last = dataclasses.replace(reply, text=text, notes=notes)
+        except Exception as error:
+            if isinstance(error, Error) or not hasattr(error, "usage"):
+                vars(error)["usage"] = self._totals.usage or usage()
             raise
         finally:
-            del _running[id(self.messages)]
+            del _under_way[id(self._messages)]
+        yield self._totals.write_to(last)
 
-    async def take_steps(self, send: Send) -> Reply:
-        tools = [handler.tool for handler in self.handlers.values()]
-        paused_text = ""
-        for _ in range(self.max_steps):
-            try:
-                reply = await send(tools, self.options, self.may_force())
-            except ReplyError as error:
-                if not error.reply.rejected:
-                    raise
-                reply = error.reply
-            self.totals.count(reply.usage)
-            self.totals.attempts += reply.attempts
-            self.messages.append(reply.message)
-            await self.save()
-            if not reply.wants_tool and reply.outcome != "paused":
-                reply.text = paused_text + reply.text
-                return self.totals.write_to(reply)
-            paused_text = "" if reply.wants_tool else paused_text + reply.text
-            self.totals.notes += reply.notes
-            await self.answer(reply.message.get("tool_calls", ()), is_resumed=False)
-        raise StepLimitReached(
-            f"the model has not finished after {self.max_steps} steps"
+    def _last_calls(self) -> tuple[Sequence[_AnyCall], Sequence[_AnyCall]]:
+        """The calls of the last turn that has any, and those of them with no result."""
+        unanswered = unanswered_by_position(self._messages)
+        for position in reversed(range(len(self._messages))):
+            message = self._messages[position]
+            if message["role"] == "assistant" and (calls := message.get("tool_calls")):
+                return calls, unanswered.get(position, ())
+        return (), ()
+
+    def _turn_request(self, is_streamed: bool) -> TurnRequest:
+        # A forced `tool_choice` ends with the first result after the user's message;
+        # otherwise the model would repeat the call for ever.
+        roles = (message["role"] for message in reversed(self._messages))
+        last = next((role for role in roles if role in ("user", "tool_results")), None)
+        return TurnRequest(
+            self._waits,
+            self._messages,
+            [handler.tool for handler in self._handlers.values()],
+            self._options,
+            is_streamed,
+            may_force=last != "tool_results",
+            totals=Totals(),
+            may_restart=True,
         )
 
-    def may_force(self) -> bool:
-        """Only until a call has answered the user, or it would be made again and again."""
-        roles = (m.get("role") for m in reversed(self.messages) if isinstance(m, dict))
-        return (
-            next((r for r in roles if r in ("user", "tool_results")), None)
-            != "tool_results"
-        )
+    async def _record(self, reply: Reply) -> None:
+        """Append the turn, with its calls marked as not yet started."""
+        repeats = repeated_calls(reply.tool_calls, self._handlers)
+        for call in reply.tool_calls:
+            if id(call) not in repeats:
+                call.key, call.status = _new_key(), "waiting"
+        self._messages.append(reply.message)
+        await self._recorder.save()
 
-    def last_unanswered(self) -> list[AnyCall]:
-        """Of the last turn with calls. For an earlier one, sending raises."""
-        try:
-            turns = [
-                n
-                for n, message in enumerate(self.messages)
-                if message.get("tool_calls")
-            ]
-            return unanswered_calls(self.messages[turns[-1] :]) if turns else []
-        except SHAPE_ERRORS:
-            return []  # sending says what is wrong with the transcript
-
-    async def answer(self, calls: Sequence[AnyCall], is_resumed: bool) -> None:
-        answered = _Answers(self.messages, calls)
+    async def _settle(
+        self,
+        turn_calls: Sequence[_AnyCall],
+        open_calls: Sequence[_AnyCall],
+        decisions: Decisions,
+    ) -> AsyncGenerator[RunEvent, None]:
+        """Give every open call a result, or raise."""
+        started = (call for call in _valid(open_calls) if call.has_started)
+        if unknown := [c for c in started if not self._may_rerun(c, decisions)]:
+            raise OutcomeUnknown(unknown)
+        decisions.refuse_strays()
+        repeats = repeated_calls(turn_calls, self._handlers)
+        answers: list[tuple[_AnyCall, ToolResult]] = []
         ready, waiting = [], []
-        for call in calls:
+        for call in open_calls:
             if isinstance(call, RejectedCall):
-                answered.add(call.result())
-            elif is_resumed and _is_among(call, self.denied):
-                answered.add(
-                    _error(call, "This call was not approved. Do not repeat it.")
-                )
-            elif self.must_wait(call, is_resumed):
+                answers.append((call, call.result()))
+            elif text := self._reason_not_to_run(
+                call, decisions, repeats.get(id(call))
+            ):
+                answers.append((call, error_result(call, text)))
+            elif await self._must_wait(call, decisions):
                 waiting.append(call)
-            elif fault := self.fault_in(call):
-                answered.add(_error(call, f"This call was not run: {fault}."))
             else:
-                ready.append(functools.partial(self.run_call, call, answered))
-        try:
-            if self.is_concurrent and len(ready) > 1:
-                await self.waits.together(ready)
-            else:
-                for work in ready:
-                    await work()
-        finally:
-            if answered.results:
-                await self.save()
+                ready.append(call)
+        self._recorder.expect_results(open_calls)
+        for answer in answers:
+            self._recorder.add_result(*answer)
+        keyless = [call for call in (*ready, *waiting) if not call.key]
+        for call in keyless:
+            call.key = _new_key()
+        if (answers or keyless) and not ready:  # or the first start saves them
+            await self._recorder.save()
+        runner = CallRunner(self._recorder, self._handlers, self._context)
+        async with contextlib.aclosing(runner.run(ready, self._at_once)) as events:
+            async for event in events:
+                yield event
         if waiting:
             raise ApprovalNeeded(waiting)
 
-    def must_wait(self, call: ToolCall, is_resumed: bool) -> bool:
-        if is_resumed:  # it may have run before a crash
-            return not _is_among(call, self.approved)
-        return self.handlers[call.name].needs_approval(call)
+    def _may_rerun(self, call: ToolCall, decisions: Decisions) -> bool:
+        handler, verdict = self._handlers.get(call.name), decisions.of(call)
+        is_safe = handler and handler.idempotent and verdict != "deny"
+        if not (is_safe or verdict == "rerun"):
+            return False
+        fault = fault_in(call, self._handlers)
+        if fault and verdict == "rerun":
+            raise RequestError(f"call {call.id!r} cannot be run again: {fault}")
+        return not fault
 
-    def fault_in(self, call: ToolCall) -> str | None:
-        """A saved call may be for a tool that has since changed or gone."""
-        if call.name not in self.handlers:
-            return "the tool is no longer available"
-        try:
-            _ = call.args
-        except InvalidArguments as error:
-            return str(error)
-        return None
-
-    async def run_call(self, call: ToolCall, answered: _Answers) -> None:
-        def record(outcome: Outcome) -> None:
-            try:
-                content = outcome()
-            except Exception as error:
-                if not is_tool_error(error):
-                    raise
-                answered.add(_error(call, str(error)))
-                return
-            try:
-                answered.add({"id": call.id, "content": _snapshot(content)})
-            except (TypeError, ValueError, RecursionError) as error:
-                # It has run, so it must not be left looking as if it had not.
-                answered.add(
-                    {"id": call.id, "content": "It ran, but its result is lost."}
-                )
-                raise TypeError(
-                    f"the result of {call.name} is not JSON: {error}"
-                ) from None
-
-        handler = self.handlers[call.name]
-        await self.waits.call(
-            handler.function, handler.arguments(call, self.context), record
-        )
-
-    async def save(self) -> None:
-        if self.checkpoint:
-            await self.waits.call(self.checkpoint, [self.messages], lambda done: done())
-
-
-class _Answers:
-    """Puts each result in the transcript as soon as it is there, in call order."""
-
-    def __init__(self, messages: list[Message], calls: Sequence[AnyCall]) -> None:
-        self.results: list[ToolResult] = []
-        self._messages = messages
-        self._order = {call.id: position for position, call in enumerate(calls)}
-        self._lock = threading.Lock()
-
-    def add(self, result: ToolResult) -> None:
-        with self._lock:
-            bisect.insort(
-                self.results, result, key=lambda each: self._order[each["id"]]
+    def _reason_not_to_run(
+        self, call: ToolCall, decisions: Decisions, first: ToolCall | None
+    ) -> str | None:
+        if decisions.of(call) == "deny":
+            return decisions.denial(call)
+        if first and call.status is None:
+            return (
+                f"This call was skipped, as it is the same as call {first.id} in this "
+                "turn. If you meant it to happen twice, make the call again."
             )
-            if len(self.results) == 1:
-                self._messages.append({"role": "tool_results", "results": self.results})
+        if self._may_have_run(call) and not decisions.of(call):
+            return None  # the caller decides first
+        fault = fault_in(call, self._handlers)
+        return fault and f"This call was not run: {fault}."
+
+    async def _must_wait(self, call: ToolCall, decisions: Decisions) -> bool:
+        if decisions.of(call) or call.has_started:
+            return False
+        if self._may_have_run(call):
+            return True
+        verdict = self._handlers[call.name].needs_approval(call, self._context)
+        must_wait = await self._waits.resolve(verdict)
+        refuse_edited_args(call)
+        return bool(must_wait)
+
+    def _may_have_run(self, call: ToolCall) -> bool:
+        """Nothing is known of a call that the caller appended, or saved in format 1."""
+        handler = self._handlers.get(call.name)
+        return call.status is None and not (handler and handler.idempotent)
 
 
-def _snapshot(content: object) -> object:
-    """A copy that the handler cannot change later. Raises if it cannot be sent."""
-    parts = content if isinstance(content, (list, tuple)) else [content]
-    if not all(isinstance(part, (str, Image)) for part in parts):
-        encode(content)
-    return copy.deepcopy(content)
+def _valid(calls: Sequence[_AnyCall]) -> list[ToolCall]:
+    return [call for call in calls if isinstance(call, ToolCall)]
 
 
-def _error(call: ToolCall, text: str) -> ToolResult:
-    return {"id": call.id, "content": text, "is_error": True}
-
-
-def _each(decided: Any) -> list[ToolCall | str]:
-    # In a lone id, `in` would find any part of it.
-    return [decided] if isinstance(decided, str | ToolCall) else list(decided)
-
-
-def _is_among(call: ToolCall, decided: list[ToolCall | str]) -> bool:
-    return call in decided or call.id in decided
+def _new_key() -> str:
+    return os.urandom(16).hex()

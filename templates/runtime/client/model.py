@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar, Unpack, overload
 
 from ..checks.tools import Offered
+from ..conversation.events import Event, RunEvent
 from ..conversation.messages import Message
 from ..conversation.reply import Reply
 from ..request.options import Tools
 from ..response.errors import ProviderError, ReplyError
 from .event_streams import AsyncEventStream, EventStream
 from .handlers import Handler
-from .loop import Run, RunOptions
+from .loop import RunOptions, ToolLoop
 from .turn import SendOptions, Totals, TurnOutput, TurnRequest
 from .waiting import ASYNC, BLOCKING, Waits, finish_now
 
@@ -32,7 +32,7 @@ class Model:
         **options: Unpack[SendOptions],
     ) -> Reply[Offered]:
         """One turn. `messages` is not changed; append `reply.message` to go on."""
-        return finish_now(self._send(BLOCKING, messages, tools, options))
+        return finish_now(_drain(self._turn(BLOCKING, messages, tools, options, False)))
 
     async def asend(
         self,
@@ -40,24 +40,24 @@ class Model:
         tools: Sequence[type[Offered]] | None = None,
         **options: Unpack[SendOptions],
     ) -> Reply[Offered]:
-        return await self._send(ASYNC, messages, tools, options)
+        return await _drain(self._turn(ASYNC, messages, tools, options, False))
 
     def stream(
         self,
         messages: Sequence[Message],
         tools: Sequence[type[Offered]] | None = None,
         **options: Unpack[SendOptions],
-    ) -> EventStream[Offered]:
+    ) -> EventStream[Event, Offered]:
         """One turn, as events. The request goes out when the first is asked for."""
-        return EventStream(self._settled(BLOCKING, messages, tools, options, True))
+        return EventStream(self._turn(BLOCKING, messages, tools, options, True))
 
     def astream(
         self,
         messages: Sequence[Message],
         tools: Sequence[type[Offered]] | None = None,
         **options: Unpack[SendOptions],
-    ) -> AsyncEventStream[Offered]:
-        return AsyncEventStream(self._settled(ASYNC, messages, tools, options, True))
+    ) -> AsyncEventStream[Event, Offered]:
+        return AsyncEventStream(self._turn(ASYNC, messages, tools, options, True))
 
     @overload
     def run(
@@ -87,7 +87,8 @@ class Model:
 
         Returns the last reply, with the usage, attempts and notes of the whole run.
         """
-        return finish_now(self._run(BLOCKING, messages, handlers, context, options))
+        loop = ToolLoop(BLOCKING, messages, handlers, context, options)
+        return finish_now(_drain(loop.output(self._answer, is_streamed=False)))
 
     @overload
     async def arun(
@@ -114,7 +115,63 @@ class Model:
         **options: Unpack[RunOptions],
     ) -> Reply:
         """Handlers that are not async run in threads."""
-        return await self._run(ASYNC, messages, handlers, context, options)
+        loop = ToolLoop(ASYNC, messages, handlers, context, options)
+        return await _drain(loop.output(self._answer, is_streamed=False))
+
+    @overload
+    def stream_run(
+        self,
+        messages: list[Message],
+        handlers: Sequence[Handler[None]],
+        **options: Unpack[RunOptions],
+    ) -> EventStream[RunEvent]: ...
+    @overload
+    def stream_run(
+        self,
+        messages: list[Message],
+        handlers: Sequence[Handler[C]],
+        *,
+        context: C,
+        **options: Unpack[RunOptions],
+    ) -> EventStream[RunEvent]: ...
+    def stream_run(
+        self,
+        messages: list[Message],
+        handlers: Sequence[Handler[Any]],
+        *,
+        context: object = None,
+        **options: Unpack[RunOptions],
+    ) -> EventStream[RunEvent]:
+        """`run`, as events. Closing the stream early starts nothing new."""
+        loop = ToolLoop(BLOCKING, messages, handlers, context, options)
+        return EventStream(loop.output(self._answer, is_streamed=True))
+
+    @overload
+    def astream_run(
+        self,
+        messages: list[Message],
+        handlers: Sequence[Handler[None]],
+        **options: Unpack[RunOptions],
+    ) -> AsyncEventStream[RunEvent]: ...
+    @overload
+    def astream_run(
+        self,
+        messages: list[Message],
+        handlers: Sequence[Handler[C]],
+        *,
+        context: C,
+        **options: Unpack[RunOptions],
+    ) -> AsyncEventStream[RunEvent]: ...
+    def astream_run(
+        self,
+        messages: list[Message],
+        handlers: Sequence[Handler[Any]],
+        *,
+        context: object = None,
+        **options: Unpack[RunOptions],
+    ) -> AsyncEventStream[RunEvent]:
+        loop = ToolLoop(ASYNC, messages, handlers, context, options)
+        return AsyncEventStream(loop.output(self._answer, is_streamed=True))
 
     def close(self) -> None:
         """Close the connections that blocking calls opened."""
@@ -138,25 +195,32 @@ class Model:
         return f"{type(self).__name__}({self.name!r})"
 
     def take_turn(self, turn: TurnRequest) -> TurnOutput:
-        """What a kind of model defines."""
+        """A subclass yields a streamed turn's events in lists, and last the reply.
+
+        It counts each attempt in `turn.totals`, and raises ProviderError or ReplyError
+        when no attempt is left.
+        """
         raise NotImplementedError
 
-    async def _settled(
+    def _turn(
         self,
         waits: Waits,
         messages: Sequence[Message],
         tools: Tools | None,
         options: Mapping[str, Any],
         is_streamed: bool,
-        may_force: bool = True,
     ) -> TurnOutput:
-        totals = Totals()
         given = {name: value for name, value in options.items() if value is not None}
         if isinstance(tools, Iterator):  # each attempt reads them
             tools = list(tools)
-        output = self.take_turn(
-            TurnRequest(waits, messages, tools, given, is_streamed, may_force, totals)
+        return self._answer(
+            TurnRequest(waits, messages, tools, given, is_streamed, True, Totals())
         )
+
+    async def _answer(self, turn: TurnRequest) -> TurnOutput:
+        """`take_turn`, with the totals of all attempts put on its reply or its error."""
+        totals = turn.totals
+        output = self.take_turn(turn)
         try:
             async for step in output:
                 if isinstance(step, Reply):
@@ -173,32 +237,13 @@ class Model:
         finally:
             await output.aclose()
 
-    async def _send(
-        self,
-        waits: Waits,
-        messages: Sequence[Message],
-        tools: Tools | None,
-        options: Mapping[str, Any],
-        may_force: bool = True,
-    ) -> Reply:
-        steps = self._settled(waits, messages, tools, options, False, may_force)
-        (reply,) = [step async for step in steps]
-        assert isinstance(reply, Reply)
-        return reply
 
-    async def _run(
-        self,
-        waits: Waits,
-        messages: list[Message],
-        handlers: Sequence[Handler[Any]],
-        context: object,
-        options: Mapping[str, Any],
-    ) -> Reply:
-        def send(
-            tools: Tools, options: dict[str, Any], may_force: bool
-        ) -> Awaitable[Reply]:
-            return self._send(waits, messages, tools, options, may_force)
-
-        # One run is one conversation, so a router keeps it on one model.
-        keyed = {**options, "key": options.get("key") or os.urandom(8).hex()}
-        return await Run(waits, messages, handlers, context, keyed).until_done(send)
+async def _drain(output: AsyncGenerator[object, None]) -> Reply:
+    """The reply that comes last, after any events."""
+    try:
+        async for step in output:
+            reply = step
+    finally:
+        await output.aclose()
+    assert isinstance(reply, Reply)
+    return reply

@@ -1,21 +1,25 @@
-"""The few waits that differ between blocking and async code."""
+"""The few waits that differ between blocking and async code.
+
+The client is written once, as coroutines. With `BLOCKING` none of them ever suspends, so
+`finish_now` can run them with no event loop.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import inspect
+import sys
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
+from .jobs import AsyncJob, BlockingJob, Job, in_thread, is_async, refuse_awaitable
+
 T = TypeVar("T")
-Work = Callable[[], Awaitable[None]]
-Outcome = Callable[[], Any]  # returns what a function did, or raises what it raised
-_MAX_THREADS = 32
 
 
 def finish_now(awaitable: Awaitable[T]) -> T:
-    """The result of a coroutine that only waits at the blocking waits."""
+    """The result of a coroutine that waits only through `BLOCKING`."""
     try:
         next(awaitable.__await__())
     except StopIteration as stop:
@@ -25,118 +29,75 @@ def finish_now(awaitable: Awaitable[T]) -> T:
 
 
 class Waits:
-    """Blocking."""
+    """For blocking code."""
 
     is_async = False
+    job_class: type[Job] = BlockingJob
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251
 
-    async def call(
-        self,
-        function: Callable[..., Any],
-        arguments: Sequence[Any],
-        record: Callable[[Outcome], object],
-    ) -> None:
-        """Call a function of the user's. If it ends, `record` is told how."""
+    async def resolve(self, returned: Any) -> Any:
+        """What a hook of the user's returned, awaited if the hook is async."""
+        return refuse_awaitable(returned)
 
-        def outcome() -> Any:
-            result = function(*arguments)
-            if inspect.iscoroutine(result):
-                result.close()
-                raise TypeError(f"{function!r} is async, so it needs arun()")
-            return result
+    async def call(self, hook: Callable[..., Any], *arguments: object) -> Any:
+        """Call a hook of the user's that may block."""
+        return await self.resolve(hook(*arguments))
 
-        record(outcome)
+    async def for_one(self, jobs: Sequence[Job]) -> None:
+        """Wait until one of the jobs has ended or is out of time."""
+        await self.job_class.wait_for_one(jobs)
 
-    async def together(self, works: Sequence[Work]) -> None:
-        """Run all to their end, and then raise the first exception, if any."""
-        import contextvars
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(min(len(works), _MAX_THREADS)) as threads:
-            futures = [
-                threads.submit(contextvars.copy_context().run, finish_now, work())
-                for work in works
-            ]
-        for future in futures:
-            future.result()
+    async def uncancelled(self, work: Coroutine[Any, Any, None]) -> None:
+        """Do all of `work`. A cancellation that comes meanwhile is raised after it."""
+        await work
 
 
 class AsyncWaits(Waits):
     """asyncio is imported late, since blocking programs should not pay for it."""
 
     is_async = True
+    job_class = AsyncJob
 
     async def sleep(self, seconds: float) -> None:
         import asyncio
 
         await asyncio.sleep(seconds)
 
-    async def call(
-        self,
-        function: Callable[..., Any],
-        arguments: Sequence[Any],
-        record: Callable[[Outcome], object],
-    ) -> None:
+    async def resolve(self, returned: Any) -> Any:
+        return await returned if inspect.isawaitable(returned) else returned
+
+    async def call(self, hook: Callable[..., Any], *arguments: object) -> Any:
+        if is_async(hook):
+            return await hook(*arguments)
+        return await self.resolve((await in_thread(lambda: hook(*arguments))).result())
+
+    async def uncancelled(self, work: Coroutine[Any, Any, None]) -> None:
         import asyncio
 
-        if inspect.iscoroutinefunction(function):
-            record(await _awaited(function(*arguments)))
-            return
-        thread = asyncio.ensure_future(asyncio.to_thread(_called, function, arguments))
+        task = asyncio.create_task(_error_of(work))
         try:
-            outcome = await asyncio.shield(thread)
+            await asyncio.wait([task])
         except asyncio.CancelledError:
-            # A thread cannot be stopped, and what it does must not go unrecorded.
-            outcome = await thread
-            if inspect.iscoroutine(unstarted := _value_of(outcome)):
-                unstarted.close()  # nothing has run, so there is nothing to record
-            else:
-                with contextlib.suppress(Exception):
-                    record(outcome)
+            # anyio cancels again on every pass of the event loop, unless it is told not to.
+            anyio = sys.modules.get("anyio")
+            with anyio.CancelScope(shield=True) if anyio else contextlib.nullcontext():
+                while not task.done():
+                    with contextlib.suppress(asyncio.CancelledError):
+                        await asyncio.wait([task])
             raise
-        if inspect.isawaitable(result := _value_of(outcome)):
-            outcome = await _awaited(result)
-        record(outcome)
-
-    async def together(self, works: Sequence[Work]) -> None:
-        import asyncio
-
-        started = (work() for work in works)
-        for outcome in await asyncio.gather(*started, return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
+        if error := task.result():
+            raise error
 
 
-def _value_of(outcome: Outcome) -> Any:
-    """None if the function raised."""
-    with contextlib.suppress(Exception):
-        return outcome()
-
-
-def _raising(error: Exception) -> Outcome:
-    def outcome() -> Any:
-        raise error
-
-    return outcome
-
-
-def _called(function: Callable[..., Any], arguments: Sequence[Any]) -> Outcome:
-    """No exception leaves the thread: asyncio would hang on a StopIteration."""
+async def _error_of(work: Awaitable[None]) -> BaseException | None:
+    """A KeyboardInterrupt that left a task would stop the event loop at once."""
     try:
-        result = function(*arguments)
-    except Exception as error:  # noqa: BLE001
-        return _raising(error)
-    return lambda: result
-
-
-async def _awaited(awaitable: Awaitable[Any]) -> Outcome:
-    try:
-        result = await awaitable
-    except Exception as error:  # noqa: BLE001
-        return _raising(error)
-    return lambda: result
+        await work
+    except BaseException as error:  # noqa: BLE001
+        return error
+    return None
 
 
 BLOCKING, ASYNC = Waits(), AsyncWaits()

@@ -1,9 +1,12 @@
-"""What a stream shows as it arrives. For display: calls to run come from `finish()`."""
+"""What the stream of a turn, or of a whole run, shows as it happens."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import TypeAlias
+
+from .messages import ToolCall, ToolResult
+from .reply import Reply
 
 
 @dataclass
@@ -51,4 +54,27 @@ class TurnRestarted:
     reason: str
 
 
+@dataclass
+class TurnEnded:
+    """In a run, a turn has been judged and appended. None of its calls has started."""
+
+    reply: Reply
+
+
+@dataclass
+class ToolStarted:
+    """In a run, the start of a call is saved, and its handler is being called."""
+
+    call: ToolCall
+
+
+@dataclass
+class ToolFinished:
+    """In a run, a handler has ended, and its result is saved."""
+
+    call: ToolCall
+    result: ToolResult
+
+
 Event: TypeAlias = TextDelta | ReasoningDelta | CallStarted | ArgumentsDelta | CallEnded
+RunEvent: TypeAlias = Event | TurnRestarted | TurnEnded | ToolStarted | ToolFinished

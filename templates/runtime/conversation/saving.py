@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import binascii
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, get_args
 
-from ..errors import SHAPE_ERRORS, Error, Problem, is_bug
+from ..errors import SHAPE_ERRORS, Error, Problem
 from ..json_codec import NotJson, decode, encode, simplify, to_bytes
-from .messages import Image, Message, RejectedCall, ToolCall
-from .transcript import check_transcript
+from .messages import CallStatus, Image, Message, RejectedCall, ToolCall
+from .transcript import unanswered_calls
 
-FORMAT = 1
+# Format 2 adds the status of a call that has no result. It is written only if there is
+# one, so that an older release can read all other transcripts, and refuses just those.
+FORMATS = (1, 2)
 # Marks a value that JSON has no type for. A user's own dict with this key is wrapped.
 _TAG = "$type"
 
@@ -24,9 +27,13 @@ class TranscriptError(Error, ValueError):
 
 def dump_messages(messages: Sequence[Message]) -> str:
     try:
-        check_transcript(messages)
-        saved = [_dump_message(message) for message in messages]
-        text = encode({"format": FORMAT, "messages": saved})
+        statuses = {
+            id(call): call.status
+            for call in unanswered_calls(messages)
+            if isinstance(call, ToolCall) and call.status
+        }
+        saved = [_dump_message(message, statuses) for message in messages]
+        text = encode({"format": 2 if statuses else 1, "messages": saved})
     except (Error, NotJson, RecursionError) as error:
         raise TranscriptError(f"the transcript cannot be saved: {error}") from None
     return to_bytes(text).decode()
@@ -38,42 +45,51 @@ def load_messages(text: str | bytes) -> list[Message]:
     try:
         data = text if isinstance(text, bytes) else to_bytes(text)
         saved = decode(data.decode("utf-8-sig"))
-        if saved["format"] != FORMAT:
+        if saved["format"] not in FORMATS:
             raise ValueError(
-                f"it has format {saved['format']!r}, and this package reads {FORMAT}"
+                f"it has format {saved['format']!r}, and this package reads 1 and 2"
             )
         messages: list[Message] = []
         for message in saved["messages"]:
             where = f"message {len(messages)}"
             messages.append(_load_message(message))
+        where = "the transcript"
+        _mark_ended(messages)
     except KeyError as error:
         raise TranscriptError(
             f"cannot load {where}: {error} is missing or unknown"
         ) from None
     except (*SHAPE_ERRORS, Error) as error:
-        if isinstance(error, AttributeError) and is_bug(error):
-            raise
         raise TranscriptError(f"cannot load {where}: {error}") from None
     return messages
 
 
-def _dump_message(message: Any) -> dict[str, Any]:
+def _dump_message(message: Any, statuses: Mapping[int, str]) -> dict[str, Any]:
     saved = {key: _pack(each) for key, each in message.items() if key != "tool_calls"}
     if "tool_calls" in message:
         calls = message["tool_calls"] or ()
-        # The calls of one turn share its state, which is saved once.
-        saved["tool_calls"] = [_dump_call(call, message.get("state")) for call in calls]
+        saved["tool_calls"] = [
+            _dump_call(call, message.get("state"), statuses.get(id(call)))
+            for call in calls
+        ]
+        # They stand beside the calls, where format 1 allows further keys.
+        if any(keys := [getattr(call, "key", "") for call in calls]):
+            saved["call_keys"] = keys
     return saved
 
 
-def _dump_call(call: ToolCall | RejectedCall, turn_state: Any) -> dict[str, Any]:
+def _dump_call(
+    call: ToolCall | RejectedCall, turn_state: Any, status: str | None
+) -> dict[str, Any]:
     saved: dict[str, Any] = {"id": call.id, "name": call.name}
     if isinstance(call, ToolCall):
         saved["arguments"] = _pack(call.arguments)
     else:
         saved["raw_arguments"], saved["kind"] = call.raw_arguments, call.kind
         saved["problems"] = [[each.path, each.message] for each in call.problems]
-    if call.state != turn_state:
+    if status:
+        saved["status"] = status
+    if call.state != turn_state:  # the calls of one turn share its state
         saved["state"] = _pack(call.state)
     return saved
 
@@ -83,17 +99,32 @@ def _load_message(saved: dict[str, Any]) -> Any:
     if message["role"] not in ("system", "user", "assistant", "tool_results"):
         raise ValueError(f"{message['role']!r} is no role")
     if "tool_calls" in message:
-        state = message.get("state")
-        message["tool_calls"] = [_load_call(c, state) for c in message["tool_calls"]]
+        keys = itertools.chain(message.pop("call_keys", ()), itertools.repeat(""))
+        message["tool_calls"] = [
+            _load_call(call, message.get("state"), key)
+            for call, key in zip(message["tool_calls"], keys, strict=False)
+        ]
     return message
 
 
-def _load_call(saved: dict[str, Any], turn_state: Any) -> ToolCall | RejectedCall:
-    fields = {"state": turn_state, **saved}
+def _load_call(saved: dict[str, Any], state: Any, key: str) -> ToolCall | RejectedCall:
+    fields = {"state": state, **saved}
     if "arguments" in saved:
-        return ToolCall(**fields)
+        if saved.get("status") not in (None, *get_args(CallStatus)):
+            raise ValueError(f"{saved['status']!r} is no status of a call")
+        return ToolCall(**fields, key=key)
     fields["problems"] = [Problem(*pair) for pair in saved["problems"]]
     return RejectedCall(**fields)
+
+
+def _mark_ended(messages: list[Any]) -> None:
+    """A call that the tool loop gave a key, and that has a result, has ended."""
+    calls = (call for message in messages for call in message.get("tool_calls", ()))
+    if keyed := [call for call in calls if getattr(call, "key", "")]:
+        unanswered = set(map(id, unanswered_calls(messages)))
+        for call in keyed:
+            if id(call) not in unanswered:
+                call.status = "ended"
 
 
 def _types() -> dict[str, tuple[type, Callable[[str], Any]]]:
@@ -135,7 +166,11 @@ def _unpack(value: Any) -> Any:
     if _TAG in value:
         tag, value = value[_TAG], value["value"]
         if tag == "image":
-            return Image(binascii.a2b_base64(value[0]), *value[1:])
+            try:
+                data = binascii.a2b_base64(value[0], strict_mode=True)
+            except ValueError as error:
+                raise ValueError(f"an image's base64 is damaged ({error})") from None
+            return Image(data, *value[1:])
         if tag != "object":
             return _types()[tag][1](value)
     return {key: _unpack(each) for key, each in value.items()}

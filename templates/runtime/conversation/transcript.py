@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ..errors import RequestError, refuse_other_runtime
 from .messages import Image, Message, RejectedCall, ToolCall, ToolResult
 
-UNKNOWN_OUTCOME = (
+_UNKNOWN_OUTCOME = (
     "Outcome unknown: this call may or may not have run. Do not assume either."
 )
 
@@ -104,18 +104,26 @@ def unanswered_calls(messages: Sequence[Message]) -> list[ToolCall | RejectedCal
     return [call for calls in by_position.values() for call in calls]
 
 
-def close_unanswered(messages: list[Message]) -> None:
-    """Give each unanswered call a result that says its outcome is unknown."""
-    for position, calls in reversed(unanswered_by_position(messages).items()):
-        results: list[ToolResult] = [
-            (
-                call.result()
-                if isinstance(call, RejectedCall)
-                else {"id": call.id, "content": UNKNOWN_OUTCOME}
-            )
-            for call in calls
-        ]
+def close_unanswered(
+    messages: list[Message], calls: Collection[ToolCall | RejectedCall] | None = None
+) -> None:
+    """Give each unanswered call, or each of `calls`, a result without running it.
+
+    The model is told that the outcome is unknown, unless the call is known not to have
+    started.
+    """
+    for position, found in reversed(unanswered_by_position(messages).items()):
+        chosen = [call for call in found if calls is None or call in calls]
         position += 1
         while position < len(messages) and messages[position]["role"] == "tool_results":
             position += 1
-        messages.insert(position, {"role": "tool_results", "results": results})
+        if results := [_close(call) for call in chosen]:
+            messages.insert(position, {"role": "tool_results", "results": results})
+
+
+def _close(call: ToolCall | RejectedCall) -> ToolResult:
+    if isinstance(call, RejectedCall):
+        return call.result()
+    if call.status == "waiting":
+        return {"id": call.id, "content": "This call was not run.", "is_error": True}
+    return {"id": call.id, "content": _UNKNOWN_OUTCOME}
