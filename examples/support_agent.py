@@ -18,6 +18,7 @@ from generated import (
     Handler,
     Message,
     Model,
+    OutcomeUnknown,
     ScriptedCall,
     ScriptedModel,
     ToolCall,
@@ -91,6 +92,8 @@ def serve(llm: Model, question: str) -> str:
     while True:
         try:
             return llm.run(messages, HANDLERS, context=shopper, approve=approved).text
+        except OutcomeUnknown:
+            raise  # approving cannot settle these; see docs/tool-loop.md
         except ApprovalNeeded as pause:
             # A real shop would save dump_messages(messages) here, and ask a person.
             approved = pause.calls

@@ -256,6 +256,12 @@ def test_the_scripted_model_streams_cuts_and_runs_out(shop, via, messages):
         via.send(llm, messages)
 
 
+@pytest.mark.parametrize("option", ["stream", "base_url", "model", "tools", "colour"])
+def test_what_is_no_option_is_named(shop, via, messages, option):
+    with pytest.raises(shop.RequestError, match=f"{option} is no option"):
+        via.run(shop.ScriptedModel(["Hi"]), messages, [], **{option: True})
+
+
 def test_the_example_agent_runs_offline():
     output = subprocess.check_output(
         [sys.executable, ROOT / "examples/support_agent.py"], text=True

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import inspect
 import logging
 import time
 from collections.abc import Callable, Mapping
@@ -18,6 +17,7 @@ from ..errors import RequestError, shorten
 from ..provider import Provider, Request
 from ..response.errors import ProviderError, ReplyError
 from .fallback_options import refused_by_builder
+from .jobs import NeedsAsync
 from .model import Model
 from .retries import RetryState
 from .turn import TurnOutput, TurnRequest, checked_deadline, layered
@@ -51,8 +51,6 @@ class SingleModel(Model):
         on_exchange: Callable[[Exchange], object] | None,
         defaults: Mapping[str, Any],
     ) -> None:
-        if inspect.iscoroutinefunction(on_exchange):
-            raise RequestError("on_exchange is not awaited, so it must not be async")
         checked_deadline(defaults.get("deadline"))
         self.name = name
         self._provider = provider
@@ -106,7 +104,7 @@ class SingleModel(Model):
                 record.latency = time.perf_counter() - started
             finally:
                 self.release(slot)
-            self._account(turn, retry, record)
+            await self._account(turn, retry, record)
             if record.error is None:
                 assert record.reply
                 self._needs_reasoning |= retry.fill_reasoning
@@ -125,6 +123,10 @@ class SingleModel(Model):
         if turn.routing and turn.routing.postponed:
             return turn.routing.postponed.resumed()
         options = layered(self._defaults, turn.options)
+        if "stream" in options:
+            raise RequestError("stream is no option: call stream() or stream_run()")
+        for name in options.keys() & {"preset", "base_url", "model", "tools"}:
+            raise RequestError(f"{name} is no option: connect() or the call sets it")
         if not turn.may_force and options.get("tool_choice") != "none":
             options.pop("tool_choice", None)
         retry = RetryState(
@@ -157,19 +159,24 @@ class SingleModel(Model):
             turn.totals.notes.append(f"left out {name} for {self.name}: {reason}")
         return build(retry.options)
 
-    def _account(self, turn: TurnRequest, retry: RetryState, record: Exchange) -> None:
+    async def _account(
+        self, turn: TurnRequest, retry: RetryState, record: Exchange
+    ) -> None:
         """Add an attempt to the turn's totals, and report it to `on_exchange`."""
         turn.totals.attempts += 1
         if reply := record.reply:
             reply.model, reply.latency = self.name, record.latency
             reply.notes[:0] = record.request.notes
             turn.totals.count(reply.usage)
-            if not retry.replay_state:
+            if retry.is_state_refused:
                 reply.message["state_refused_by"] = record.request.context.origin
         if self._on_exchange:
             # The hook gets a copy, since the reply later takes the whole turn's totals.
             own = reply and dataclasses.replace(reply, notes=list(reply.notes))
             try:
-                self._on_exchange(dataclasses.replace(record, reply=own))
+                returned = self._on_exchange(dataclasses.replace(record, reply=own))
+                await turn.waits.resolve(returned)
+            except NeedsAsync:
+                raise
             except Exception:  # a broken log must not cost a reply that was paid for
                 logging.getLogger(__name__).exception("on_exchange failed")

@@ -76,10 +76,6 @@ class ToolLoop:
         self._messages = messages
         self._context = context
         given = {name: each for name, each in options.items() if each is not None}
-        if "stream" in given:
-            raise RequestError(
-                "stream is no option: call stream_run() or astream_run()"
-            )
         self._max_steps = given.pop("max_steps", _DEFAULT_MAX_STEPS)
         if type(self._max_steps) is not int or self._max_steps < 0:
             raise RequestError("max_steps must be a whole number")
@@ -112,7 +108,7 @@ class ToolLoop:
                         f"the model has not finished after {self._max_steps} steps"
                     )
                     raise StepLimitReached(message)
-                turn = self._turn_request(is_streamed)
+                turn, reply = self._turn_request(is_streamed), None
                 try:
                     async with contextlib.aclosing(take_turn(turn)) as output:
                         async for step in output:
@@ -127,6 +123,7 @@ class ToolLoop:
                 finally:
                     self._totals.count(turn.totals.usage or usage())
                     self._totals.attempts += turn.totals.attempts
+                assert reply
                 await self._record(reply)
                 yield [TurnEnded(reply)]
                 if not reply.wants_tool and reply.outcome != "paused":
@@ -207,10 +204,11 @@ class ToolLoop:
         self._recorder.expect_results(open_calls)
         for answer in answers:
             self._recorder.add_result(*answer)
-        keyless = [call for call in (*ready, *waiting) if not call.key]
-        for call in keyless:
-            call.key = _new_key()
-        if (answers or keyless) and not ready:  # or the first start saves them
+        for call in (*ready, *waiting):
+            call.key = call.key or _new_key()
+        # A run that only pauses is saved too, as the caller may have added to it.
+        is_new_pause = waiting and not self._totals.attempts
+        if (answers or is_new_pause) and not ready:  # or the first start saves them
             await self._recorder.save()
         runner = CallRunner(self._recorder, self._handlers, self._context)
         async with contextlib.aclosing(runner.run(ready, self._at_once)) as events:

@@ -26,6 +26,7 @@ TurnOutput: TypeAlias = AsyncGenerator[list[Event] | TurnRestarted | Reply, None
 class SendOptions(Options, total=False):
     max_tokens_limit: int | None  # how far a retry may raise max_tokens
     deadline: float | None  # seconds for a whole turn, with its waits and retries
+    replay_state: bool | None  # False leaves out all reasoning state
     key: str | None  # names the conversation, for a Router
 
 

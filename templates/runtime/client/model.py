@@ -240,6 +240,7 @@ class Model:
 
 async def _drain(output: AsyncGenerator[object, None]) -> Reply:
     """The reply that comes last, after any events."""
+    reply = None
     try:
         async for step in output:
             reply = step

@@ -55,7 +55,8 @@ class RetryState:
         self.ends_at = min(self.routing.ends_at, time.monotonic() + seconds)
         if self.ends_at == math.inf:
             self.ends_at = time.monotonic() + DEFAULT_DEADLINE
-        self.replay_state = True
+        self.replay_state = options.pop("replay_state", True)
+        self.is_state_refused = False
         self.fill_reasoning = False
         self.delay = 0.0
         self._turn = turn
@@ -116,7 +117,7 @@ class RetryState:
             return f"left out {option}"
         history = request.context.history
         if history and history.has_state and _ABOUT_STATE.search(error.message):
-            self.replay_state = False
+            self.replay_state, self.is_state_refused = False, True
             return "trying without reasoning state"
         return None
 
