@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -11,12 +12,13 @@ HELLO = [{"role": "user", "content": "Hello"}]
 
 @dataclass
 class Response:
-    """`body` is JSON, or a list of chunks, in which an Event is waited for."""
+    """`body` is JSON, or chunks, among which an Event or a float is waited for."""
 
     body: object = None
     status: int = 200
     headers: dict = field(default_factory=dict)
     is_dropped: bool = False  # the connection closes instead of ending the response
+    is_raw: bool = False  # the chunks are all that is sent, status and headers included
 
 
 DROP = Response(is_dropped=True)
@@ -58,7 +60,7 @@ class Received:
 
 class Server(ThreadingHTTPServer):
     daemon_threads = True
-    request_queue_size = 128
+    request_queue_size = 1024
 
     def __init__(self, responses):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -83,17 +85,25 @@ class _Handler(BaseHTTPRequestHandler):
             Received(self.path, headers, body, self.client_address[1])
         )
         response = self.server.responses.pop(0)
+        if callable(response):
+            response = response(body)
         self.close_connection = response.is_dropped
         if response is DROP:
             return
-        self.send_response(response.status)
-        for name, value in {"transfer-encoding": "chunked", **response.headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
+        if not response.is_raw:
+            self.send_response(response.status)
+            sent = {"transfer-encoding": "chunked", **response.headers}
+            for name, value in sent.items():
+                self.send_header(name, value)
+            self.end_headers()
         is_json = isinstance(response.body, dict)
         for chunk in [json.dumps(response.body).encode()] if is_json else response.body:
             if isinstance(chunk, threading.Event):
                 chunk.wait(10)
+            elif isinstance(chunk, float):
+                time.sleep(chunk)
+            elif response.is_raw:
+                self.wfile.write(chunk)
             else:
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
         if not response.is_dropped:

@@ -274,6 +274,7 @@ def test_silence_past_the_timeout_is_a_retryable_error(shop, serve, via):
         via.send(llm, HELLO)
     held.set()
     assert (raised.value.retryable, raised.value.status) == (True, None)
+    assert raised.value.timed_out
 
 
 def test_a_reply_tells_its_model_and_the_callback_sees_the_exchange(shop, serve, via):

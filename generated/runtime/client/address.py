@@ -6,17 +6,15 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 from ..errors import RequestError
 from ..request.facts import Endpoint
+from .redaction import Redactor, secrets_in
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t -~]*")
-_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 _VERSION = re.compile(r"/v\d\w*(?=/)")
-_SHORTEST_SECRET = 6  # hiding a shorter one would garble ordinary words
 
 
 class Address:
@@ -29,7 +27,7 @@ class Address:
         second_key_header: str | None,
         has_other_auth: bool,
     ) -> None:
-        # None while requests go to the vendor's own address.
+        # This is None when requests go to the vendor's own address.
         self.custom_url = (
             _from_variable(endpoint) if base_url is None else base_url.strip()
         )
@@ -42,7 +40,7 @@ class Address:
             has_other_auth or key_header in given or "authorization" in given
         )
         key = (api_key or "").strip()
-        # A key from the environment is for its vendor, not for any address.
+        # A key from the environment is never sent to a `base_url`, which may be anyone's.
         if api_key is None and base_url is None and not has_other_auth:
             values = (
                 os.environ.get(name, "").strip() for name in endpoint.key_variables
@@ -66,11 +64,7 @@ class Address:
                 raise RequestError(
                     f"the header {shown} cannot be sent: look for a line break or a non-ASCII character in it, or in the key"
                 )
-        secret = (v for name, v in self.headers.items() if _SECRET_HEADER.search(name))
-        secrets = {key, *(value.rpartition(" ")[2] for value in secret)}
-        self._secrets = sorted(
-            (s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len
-        )[::-1]
+        self.secrets = (key, *secrets_in(self.headers))
 
     @property
     def host(self) -> str:
@@ -78,26 +72,20 @@ class Address:
 
     def url(self, path: str) -> str:
         base = self._url.path.rstrip("/")
-        # Base URLs are written both with and without the version.
+        # A base URL may already end in the version, such as "/v1", that starts the path.
         if (version := _VERSION.match(path)) and base.endswith(version[0]):
             path = path[version.end() :]
         path, _, query = path.partition("?")
         query = "&".join(filter(None, (query, self._url.query)))
         return self._url._replace(path=base + path, query=query, fragment="").geturl()
 
-    def redact(self, value: Any) -> Any:
-        """Text or JSON without the keys, which some servers repeat in their errors."""
-        if isinstance(value, dict):
-            return {self.redact(key): self.redact(each) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self.redact(item) for item in value]
-        if isinstance(value, str):
-            for secret in self._secrets:
-                value = value.replace(secret, "[hidden]")
-        return value
+    def redact(self, text: str) -> str:
+        """The text with this address's keys hidden."""
+        return Redactor(*self.secrets).text(text)
 
 
 def _from_variable(endpoint: Endpoint) -> str | None:
+    """The base URL in the vendor's variable, which may lack its scheme, host or port."""
     url = os.environ.get(endpoint.url_variable, "").strip().rstrip("/")
     if not url:
         return None
@@ -131,7 +119,7 @@ def _own_url(endpoint: Endpoint) -> str:
 
 
 def _split(url: str) -> SplitResult:
-    """The URL is left out of messages, in case a key was pasted into it."""
+    """Check a base URL. Errors do not quote it, in case a key was pasted into it."""
     try:
         parts = urlsplit(url)
         is_whole = (

@@ -62,11 +62,8 @@ class SingleModel(Model):
         # This is learnt from one refusal, so that later turns do not pay for another.
         self._needs_reasoning = False
 
-    async def slot(self, turn: TurnRequest) -> Any:
-        """Wait for room to send. What it returns goes to `exchange`, then `release`."""
-
-    def release(self, slot: Any) -> None:
-        pass
+    def slot(self, turn: TurnRequest) -> Any:
+        """A `pools.Slot` for one attempt, or None if this model has no limit."""
 
     def exchange(
         self, turn: TurnRequest, retry: RetryState, record: Exchange, slot: Any
@@ -83,8 +80,10 @@ class SingleModel(Model):
                 turn.totals.has_shown_output = False
                 yield TurnRestarted(turn.totals.notes[-1])
             # Requests are built only once there is room, so a long queue stays small.
-            slot = await self.slot(turn)
+            slot = self.slot(turn)
             try:
+                if slot:
+                    await slot.acquire(retry.ends_at)
                 record = Exchange(
                     self.name, turn.totals.attempts + 1, self._build(turn, retry)
                 )
@@ -102,7 +101,8 @@ class SingleModel(Model):
                     record.error, record.reply = error, error.reply
                 record.latency = time.perf_counter() - started
             finally:
-                self.release(slot)
+                if slot:
+                    slot.release()
             await self._account(turn, retry, record)
             if record.error is None:
                 assert record.reply

@@ -1,7 +1,8 @@
-"""From "provider:model" to a model."""
+"""`connect`, which makes a model from a name such as "provider:model"."""
 
 from __future__ import annotations
 
+import functools
 import importlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Unpack
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Unpack
 from ..errors import RequestError
 from .address import Address
 from .attempts import Exchange
+from .connection import Connection
 from .model import Model
 from .turn import SendOptions
 
@@ -63,7 +65,7 @@ def connect(
         has_auth,
     )
     try:
-        from .connection import Connection
+        from .httpx_transport import HttpxTransport
     except ModuleNotFoundError as error:
         raise RequestError(
             f"connect() needs {error.name}: pip install httpx2"
@@ -74,9 +76,9 @@ def connect(
         model,
         preset=preset,
         address=address,
-        http_client=http_client,
-        auth=auth,
-        timeout=timeout,
+        new_transport=functools.partial(
+            HttpxTransport, given=http_client, auth=auth, timeout=timeout
+        ),
         max_connections=max_connections,
         max_retries=max_retries,
         on_exchange=on_exchange,

@@ -4,227 +4,191 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import AsyncGenerator
+import time
+from collections.abc import Callable
 from typing import Any
 
-import httpx2
-
 from ..conversation.reply import Reply
-from ..errors import RequestError
 from ..provider import Request
 from ..response.errors import ProviderError, ReplyError
-from ..response.stream import MAX_STREAM_BYTES
+from ..response.stream import MAX_STREAM_BYTES, BaseStream
 from .address import Address
 from .attempts import Exchange, SingleModel
-from .pools import AsyncPool, Pool, default_max_connections
+from .pools import Pool, Slot, default_max_connections
+from .redaction import Redactor, secrets_in
 from .retries import RetryState
+from .transport import OutOfTime, Post, Transport, TransportFailure
 from .turn import TurnOutput, TurnRequest
 from .waiting import finish_now
 
-DEFAULT_TIMEOUT = 600.0  # of silence: a model may think for minutes
-_CONNECT_TIMEOUT = 10.0
-_NEVER_RETRIED = (
-    httpx2.UnsupportedProtocol,
-    httpx2.LocalProtocolError,
-    httpx2.DecodingError,
-)
+# Seconds to wait for the usage, which some formats send after the turn is complete.
+USAGE_WAIT = 2.0
+# Seconds to wait for a response to end after its last event, to reuse its connection.
+REUSE_WAIT = 0.15
 
 
 class Connection(SingleModel):
-    """Made by `connect`."""
+    """Made by `connect`. `new_transport` is told whether it is for async calls."""
 
     def __init__(
         self,
         *arguments: Any,
         address: Address,
-        http_client: httpx2.Client | httpx2.AsyncClient | None,
-        auth: Any,
-        timeout: float | None,
+        new_transport: Callable[[bool], Transport],
         max_connections: int | None,
         **settings: Any,
     ) -> None:
         super().__init__(*arguments, base_url=address.custom_url, **settings)
         self.address = address
-        self._given = http_client
-        self._auth = auth or httpx2.USE_CLIENT_DEFAULT
-        seconds = timeout or DEFAULT_TIMEOUT
-        self._timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_TIMEOUT))
-        # A client of the caller's keeps its timeouts, unless they are httpx2's five seconds.
-        if http_client and not timeout and http_client.timeout != httpx2.Timeout(5.0):
-            self._timeout = http_client.timeout
+        self._new_transport = new_transport
         self._size = max_connections or default_max_connections()
-        self._headers = httpx2.Headers(
-            {
-                "accept-encoding": "gzip",
-                "user-agent": "toolcall-codegen",
-                **self._provider.facts.headers,
-                **address.headers,
-            }
-        )
-        self._urls: dict[str, httpx2.URL] = {}
         self._pools: dict[Any, Pool] = {}  # by event loop; None is for blocking calls
         self._process = os.getpid()
 
     def close(self) -> None:
-        if pool := self._pools.pop(None, None):
+        if pool := self._own_pools().pop(None, None):
             finish_now(pool.close())
 
     async def aclose(self) -> None:
         import asyncio
 
         self.close()
-        if pool := self._pools.pop(asyncio.get_running_loop(), None):
+        if pool := self._own_pools().pop(asyncio.get_running_loop(), None):
             await pool.close()
 
-    async def slot(self, turn: TurnRequest) -> tuple[Pool, Any]:
+    def _own_pools(self) -> dict[Any, Pool]:
         if self._process != os.getpid():
             # After a fork, a shared socket would deliver one process's reply to another.
             self._pools, self._process = {}, os.getpid()
-        loop = None
-        if turn.waits.is_async:
+        return self._pools
+
+    def slot(self, turn: TurnRequest) -> Slot:
+        pools, loop, is_async = self._own_pools(), None, turn.waits.is_async
+        if is_async:
             import asyncio
 
             loop = asyncio.get_running_loop()
-        pool = self._pools.get(loop) or self._new_pool(loop)
-        return pool, await pool.acquire()
-
-    def _new_pool(self, loop: Any) -> Pool:
-        if self._given and isinstance(self._given, httpx2.AsyncClient) != bool(loop):
-            wanted = "AsyncClient" if loop else "Client"
-            raise RequestError(f"this call needs an httpx2.{wanted} as http_client")
-        for ended in [each for each in list(self._pools) if each and each.is_closed()]:
-            self._pools.pop(ended, None)
-        return self._pools.setdefault(
-            loop, (AsyncPool if loop else Pool)(self._size, self._given)
-        )
-
-    def release(self, slot: tuple[Pool, Any]) -> None:
-        pool, client = slot
-        pool.release(client)
+        if not (pool := pools.get(loop)):
+            for ended in [each for each in list(pools) if each and each.is_closed()]:
+                pools.pop(ended, None)
+            new = Pool(self._new_transport(is_async), self._size, is_async)
+            pool = pools.setdefault(loop, new)
+        return Slot(pool, turn.is_streamed)
 
     async def exchange(
-        self,
-        turn: TurnRequest,
-        retry: RetryState,
-        record: Exchange,
-        slot: tuple[Pool, Any],
+        self, turn: TurnRequest, retry: RetryState, record: Exchange, slot: Slot
     ) -> TurnOutput:
-        pool, client = slot
         request = record.request
-        try:
-            response = await pool.send(client, self._http_request(request), self._auth)
-            try:
-                record.status = status = response.status_code
-                async with contextlib.aclosing(pool.chunks(response)) as chunks:
-                    if turn.is_streamed and status < 300:
-                        async with contextlib.aclosing(
-                            _streamed(request, chunks, turn)
-                        ) as steps:
-                            async for step in steps:
-                                yield step
-                    else:
-                        body = await _whole(chunks)
-                        yield self._parse(request, body, response)
-                return
-            finally:
-                await pool.end(response)
-        except httpx2.RequestError as error:
-            cause = f"{type(error).__name__}: {error}".removesuffix(": ")
-            message = f"no answer from {self.address.host} ({cause})"
-            is_final = pool.is_closed or isinstance(error, _NEVER_RETRIED)
-            timed_out = isinstance(error, httpx2.TimeoutException)
-            failure = ProviderError(
-                message, retryable=not is_final, timed_out=timed_out
-            )
-        except ProviderError as error:
-            failure = error
-        # Raised out here, with no link to an exception that holds the request's headers.
-        raise self._for_caller(failure)
-
-    def _parse(self, request: Request, body: bytes, response: httpx2.Response) -> Reply:
-        try:
-            return request.parse(body, response.status_code, response.headers)
-        except ProviderError:
-            # Again with keys hidden, before a message is cut short in the middle of one.
-            text = body.decode(errors="replace")
-            if (safe := self.address.redact(text)) != text:
-                request.parse(safe, response.status_code, response.headers)
-            raise
-
-    def _http_request(self, request: Request) -> httpx2.Request:
-        url = self._urls.get(request.path)
-        if url is None:
-            try:
-                url = self._urls[request.path] = httpx2.URL(
-                    self.address.url(request.path)
-                )
-            except httpx2.InvalidURL:
-                raise RequestError("the base URL is not valid") from None
-        if self._given:
-            headers = {**request.headers, **self.address.headers}
-            return self._given.build_request(
-                "POST",
-                url,
-                content=request.content,
-                headers=headers,
-                timeout=self._timeout,
-            )
-        extensions = {"timeout": self._timeout.as_dict()}
-        return httpx2.Request(
-            "POST",
-            url,
-            content=request.content,
-            headers=self._headers,
-            extensions=extensions,
+        post = slot.pool.transport.post(
+            self.address.url(request.path),
+            {**request.headers, **self.address.headers},
+            request.content,
         )
+        failure: ProviderError | ReplyError
+        was_interrupted = False
+        try:
+            record.status, headers = await post.send(retry.ends_at)
+            if turn.is_streamed and record.status < 300:
+                async with contextlib.aclosing(
+                    self._streamed(request, post, turn, retry.ends_at, slot)
+                ) as steps:
+                    async for step in steps:
+                        yield step
+            else:
+                yield request.parse(
+                    await _whole_body(post, retry.ends_at), record.status, headers
+                )
+            return
+        except (OutOfTime, TransportFailure) as error:
+            failure = self._no_answer(error, slot)
+        except (ProviderError, ReplyError) as error:
+            failure = error
+        except BaseException:
+            was_interrupted = True
+            raise
+        finally:
+            await post.close(was_interrupted=was_interrupted)
+            slot.release()  # the caller does too, so one interrupt cannot skip both
+        headers = {}  # they may repeat a key, and tracebacks can show variables
+        Redactor(*self.address.secrets, *secrets_in(post.sent_headers)).clean(failure)
+        if isinstance(failure, ProviderError):
+            failure.args = (f"{failure}{self._hint(failure.status or 0)}",)
+        # It is raised out here so that it has no context, which could show a key.
+        raise failure
 
-    def _for_caller(self, error: ProviderError) -> ProviderError:
-        redact, hint = self.address.redact, ""
-        if error.status == 401 and self.address.has_key:
-            hint = " (If the key is right, a proxy may strip the Authorization header: pass second_key_header= to connect.)"
-        elif error.status == 401:
-            hint = " (No key was sent. With base_url=, only api_key= is.)"
-        elif 300 <= (error.status or 0) < 400:
-            hint = " (Redirects are not followed: set base_url= to the final address.)"
-        safe = ProviderError(
-            redact(error.message),
-            status=error.status,
-            retryable=error.retryable,
-            body=redact(error.body),
-            retry_after=error.retry_after,
+    async def _streamed(
+        self,
+        request: Request,
+        post: Post,
+        turn: TurnRequest,
+        ends_at: float,
+        slot: Slot,
+    ) -> TurnOutput:
+        stream, until = request.stream(), ends_at
+        try:
+            while not stream.has_ended and (chunk := await post.read(until)):
+                was_complete = stream.is_complete
+                if events := stream.feed(chunk):
+                    slot.is_with_reader = True
+                    yield events
+                    slot.is_with_reader = False
+                # More output starts this wait again, but a ping does not.
+                if stream.is_complete and (events or not was_complete):
+                    until = min(ends_at, time.monotonic() + USAGE_WAIT)
+        except (OutOfTime, TransportFailure) as error:
+            # Once output was shown, a lost connection is reported as a cut stream.
+            is_cut = turn.is_committed and isinstance(error, TransportFailure)
+            if not (stream.is_complete or is_cut):
+                failure = self._no_answer(error, slot)
+                failure.reply = _partial_reply(stream)
+                raise failure from None
+        if stream.has_ended and not stream.error:
+            await post.skip_rest(min(ends_at, time.monotonic() + REUSE_WAIT))
+        yield _finish(stream, turn)
+
+    def _no_answer(
+        self, error: OutOfTime | TransportFailure, slot: Slot
+    ) -> ProviderError:
+        host, is_open = self.address.host, not slot.pool.is_closed
+        if isinstance(error, OutOfTime):
+            message = f"the deadline passed before {host} had finished its answer"
+            return ProviderError(message, retryable=is_open, timed_out=True)
+        return ProviderError(
+            f"no answer from {host} ({error})",
+            retryable=is_open and error.retryable,
             timed_out=error.timed_out,
         )
-        safe.args, safe.reply = (f"{safe}{hint}",), error.reply
-        if safe.reply:
-            safe.reply.raw = redact(safe.reply.raw)
-        return safe
+
+    def _hint(self, status: int) -> str:
+        if status == 401 and self.address.has_key:
+            return " (If the key is right, a proxy may strip the Authorization header: pass second_key_header= to connect.)"
+        if status == 401:
+            return " (No key was sent. With base_url=, only api_key= is.)"
+        if 300 <= status < 400:
+            return " (Redirects are not followed: set base_url= to the final address.)"
+        return ""
 
 
-async def _whole(chunks: AsyncGenerator[bytes, None]) -> Any:
+async def _whole_body(post: Post, until: float) -> bytearray:
     body = bytearray()
-    async for chunk in chunks:
+    while chunk := await post.read(until):
         body += chunk
         if len(body) > MAX_STREAM_BYTES:
             raise ProviderError(f"the response is longer than {MAX_STREAM_BYTES} bytes")
     return body
 
 
-async def _streamed(
-    request: Request, chunks: AsyncGenerator[bytes, None], turn: TurnRequest
-) -> TurnOutput:
-    stream = request.stream()
+def _partial_reply(stream: BaseStream) -> Reply | None:
     try:
-        async for chunk in chunks:
-            if events := stream.feed(chunk):
-                yield events
-            if stream.error:
-                break
-    except httpx2.TransportError:
-        # Once there is output, a lost connection is a cut stream, which keeps it.
-        if not turn.is_committed:
-            raise
+        return stream.finish()
+    except (ProviderError, ReplyError) as error:
+        return error.reply
+
+
+def _finish(stream: BaseStream, turn: TurnRequest) -> Reply:
+    """A cut stream becomes a retryable error, unless asking again would lose output."""
     try:
-        reply = stream.finish()
+        return stream.finish()
     except ReplyError as error:
         has_calls = error.reply.wants_tool and not turn.may_restart
         if stream.is_complete or turn.is_committed or has_calls:
@@ -232,4 +196,3 @@ async def _streamed(
         failure = ProviderError("the stream ended before the turn did", retryable=True)
         failure.reply = error.reply
         raise failure from None
-    yield reply

@@ -1,28 +1,34 @@
-"""httpx2 clients, blocking and async, behind one interface."""
+"""Limit how many requests are open at once.
+
+A stream keeps its connection while its reader does other things, such as sending another
+request. If that one queued behind the streams, nothing could move. So it joins a queue of
+its own, one level deeper, and each level has room for the same number of requests.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import sys
-from collections.abc import AsyncGenerator
-from typing import TYPE_CHECKING, Any
-
-import httpx2
+import time
+from collections import defaultdict
+from contextvars import ContextVar
+from queue import Empty, SimpleQueue
+from typing import Any
 
 from ..errors import RequestError
+from ..response.errors import ProviderError
+from .forks import LOCK
+from .transport import Transport
 
-if TYPE_CHECKING:
-    import ssl
-
-# httpx2 looks at every connection and every waiting request of a client whenever one
-# starts or ends. So requests wait outside, and connections are spread over many clients.
-_CONNECTIONS_PER_CLIENT = 4
 _MOST_CONNECTIONS = 1000
+_FIRST_CHECK = 0.25  # seconds until a request first looks for a queue that is stuck
+_LONGEST_SLEEP = 60.0
+# The stream that this thread or task, or the task that started it, opened last.
+_latest_stream: ContextVar[Slot | None] = ContextVar("latest_stream", default=None)
 
 
 def default_max_connections() -> int:
-    """Few enough to leave file descriptors for other models and the program itself."""
+    """Leave enough file descriptors for other models and for the program itself."""
     if sys.platform == "win32":
         return _MOST_CONNECTIONS
     import resource
@@ -35,112 +41,116 @@ def default_max_connections() -> int:
     )
 
 
-@functools.cache
-def _tls() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
-
-
 class Pool:
-    """Blocking. A slot is the client to send with."""
+    """The requests of one event loop, or all blocking ones."""
 
-    def __init__(
-        self, size: int, given: httpx2.Client | httpx2.AsyncClient | None
-    ) -> None:
-        self._size = size
-        self._given = given
+    def __init__(self, transport: Transport, size: int, is_async: bool) -> None:
+        self.transport = transport
+        self.size = size
+        self.is_async = is_async
         self.is_closed = False
-        self._own: list[Any] = []
-        self._free: list[Any] = []
-        self._room: Any = self._semaphore()
+        self.has_had_streams = False
+        # The queue of each level. Its first `size` requests are open, and the rest wait.
+        # There is no count beside it that an interrupt could leave wrong.
+        self.queues: defaultdict[int, list[Slot]] = defaultdict(list)
 
-    def _semaphore(self) -> object:
-        import threading
+    async def close(self) -> None:
+        with LOCK:
+            self.is_closed = True
+            for queue in list(self.queues.values()):
+                for slot in queue[self.size :]:
+                    slot.wake()
+        await self.transport.close()
 
-        return threading.Semaphore(self._size)
 
-    def _new_client(self, limits: httpx2.Limits) -> object:
-        return httpx2.Client(verify=_tls(), limits=limits)
+class Slot:
+    """One request's place in a pool. `release` is safe at any time, and more than once."""
 
-    async def _wait(self) -> None:
-        self._room.acquire()
+    def __init__(self, pool: Pool, is_streamed: bool) -> None:
+        self.pool = pool
+        self.is_with_reader = False  # true while a stream waits to be read further
+        self._is_streamed = is_streamed
+        self._is_queued = False
+        self._signal: Any = None
+        outer = _latest_stream.get()
+        while outer and not outer._is_queued:
+            outer = outer._outer
+        self._outer: Slot | None = outer
+        self._level: int = outer._level + 1 if outer else 0
 
-    async def acquire(self) -> Any:
-        await self._wait()
-        if self.is_closed:
-            self._room.release()
+    async def acquire(self, until: float) -> None:
+        """Wait for room, until this time on the clock of `time.monotonic`."""
+        if self._is_streamed:
+            self.pool.has_had_streams = True
+            _latest_stream.set(self)
+        while not (self._join_queue() or await self._reach_front(until)):
+            self.release()
+            self._level += 1
+        if self.pool.is_closed:
             raise RequestError("the model was closed while this request waited")
-        if self._given:
-            return self._given
-        with contextlib.suppress(IndexError):
-            return self._free.pop()  # the last one used, whose connections are open
-        try:
-            size = _CONNECTIONS_PER_CLIENT
-            client = self._new_client(
-                httpx2.Limits(max_connections=size, max_keepalive_connections=size)
-            )
-        except BaseException:
-            self._room.release()
-            raise
-        self._own.append(client)
-        self._free += [client] * (size - 1)
-        return client
 
-    def release(self, client: Any) -> None:
-        if client is not self._given:
-            self._free.append(client)
-        self._room.release()
+    def release(self) -> None:
+        with LOCK:
+            queue, size = self.pool.queues[self._level], self.pool.size
+            if self._is_queued:
+                with contextlib.suppress(ValueError):
+                    queue.remove(self)
+                self._is_queued = False
+            if len(queue) >= size:
+                queue[size - 1].wake()
 
-    async def send(
-        self, client: Any, request: httpx2.Request, auth: Any
-    ) -> httpx2.Response:
-        response: httpx2.Response = client.send(
-            request, stream=True, auth=auth, follow_redirects=False
+    def wake(self) -> None:
+        if self._signal:
+            self._signal.put_nowait(None)
+
+    def _join_queue(self) -> bool:
+        """Return whether there is room at once."""
+        with LOCK:
+            queue = self.pool.queues[self._level]
+            self._is_queued = True
+            queue.append(self)
+            if len(queue) <= self.pool.size or self.pool.is_closed:
+                return True
+            if self.pool.is_async:
+                import asyncio
+
+                self._signal = asyncio.Queue()
+            else:
+                self._signal = SimpleQueue()
+            return False
+
+    async def _reach_front(self, until: float) -> bool:
+        """Return False if only streams are open and none is being read.
+
+        Their readers may be waiting for this request through a thread or a task that
+        `_latest_stream` does not reach. A stream never moves on for that reason, since
+        slow readers would then lift the limit altogether.
+        """
+        pool = self.pool
+        may_move_on = pool.has_had_streams and not self._is_streamed
+        seconds = _FIRST_CHECK if may_move_on else _LONGEST_SLEEP
+        while (left := until - time.monotonic()) > 0:
+            if await self._is_woken_within(min(seconds, left)):
+                return True
+            ahead = pool.queues[self._level][: pool.size]
+            if may_move_on and all(slot.is_with_reader for slot in ahead):
+                return False
+            seconds = min(2 * seconds, _LONGEST_SLEEP)
+        raise ProviderError(
+            "the deadline passed while the request waited for a connection "
+            f"(max_connections is {pool.size})",
+            retryable=True,
+            timed_out=True,
         )
-        return response
 
-    async def chunks(self, response: httpx2.Response) -> AsyncGenerator[bytes, None]:
-        for chunk in response.iter_bytes():
-            yield chunk
+    async def _is_woken_within(self, seconds: float) -> bool:
+        with contextlib.suppress(Empty, TimeoutError):
+            if self.pool.is_async:
+                import asyncio
 
-    async def end(self, response: httpx2.Response) -> None:
-        response.close()
-
-    async def close(self) -> None:
-        self.is_closed = True
-        for client in self._own:
-            client.close()
-
-
-class AsyncPool(Pool):
-    """For one event loop."""
-
-    def _semaphore(self) -> object:
-        import asyncio
-
-        return asyncio.Semaphore(self._size)
-
-    def _new_client(self, limits: httpx2.Limits) -> object:
-        return httpx2.AsyncClient(verify=_tls(), limits=limits)
-
-    async def _wait(self) -> None:
-        await self._room.acquire()
-
-    async def send(
-        self, client: Any, request: httpx2.Request, auth: Any
-    ) -> httpx2.Response:
-        response: httpx2.Response = await client.send(
-            request, stream=True, auth=auth, follow_redirects=False
-        )
-        return response
-
-    async def chunks(self, response: httpx2.Response) -> AsyncGenerator[bytes, None]:
-        async for chunk in response.aiter_bytes():
-            yield chunk
-
-    async def end(self, response: httpx2.Response) -> None:
-        await response.aclose()
-
-    async def close(self) -> None:
-        self.is_closed = True
-        for client in self._own:
-            await client.aclose()
+                async with asyncio.timeout(seconds):
+                    await self._signal.get()
+            else:
+                self._signal.get(timeout=seconds)
+            return True
+        return False
