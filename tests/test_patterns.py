@@ -66,7 +66,8 @@ def test_refusals_name_the_cause(pattern, cause):
 
 
 def test_features():
-    assert features(r"^[\b(?=]\\b{1,100}$") == set()
+    assert features(r"^[(?=]\\b{1,100}$") == set()
+    assert features(r"[\b]") == {"unportable_syntax"}
     assert features(r"(?!x)(a)\1") == {"lookaround", "backreference"}
     assert features(r"\Ba{101,}") == {"word_boundary", "large_repeat"}
     assert features(r"[\P{L}]") == {"unicode_property"}

@@ -110,7 +110,7 @@ def _check_root(root: Schema, definitions: Definitions, start: Location) -> None
         remedy = "Make it a property of a schema with 'type: object'."
         raise _refusal(start.place(), "root-not-object", message, remedy)
     if isinstance(root, dict) and root.keys() <= ANNOTATIONS | {"type", "required"}:
-        for key, value in start.value().items():
+        for key, value in dict(start.value()).items():
             is_annotation = key in RULES or key.startswith(
                 ("x-", "_", "$", "definitions")
             )

@@ -13,7 +13,7 @@ from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 
 from ..diagnostics import Diagnostic, Failure
 from ..schema.walk import without
-from .document import MISSING, BadValue, Document, ancestors, follow
+from .document import MISSING, BadValue, Document, ancestors, follow, within
 from .files import read_documents
 from .forms import Entry, entries
 from .resources import Location, Tree, join
@@ -23,6 +23,7 @@ from .spelling import suggest
 # the greater of these two amounts of text.
 MAX_REFERRED_CHARACTERS = 10_000_000
 MAX_REFERRED_PER_BYTE = 50  # of the files that are read
+_DOCUMENT_KEYS = ("$schema", "$defs", "definitions")
 
 
 class TooMuchReferred(Failure):
@@ -197,6 +198,26 @@ class Library:
                 for uri, resource in tree.index.by_id.items():
                     owners.setdefault(uri, []).append(Location(tree, resource.pointer))
         return owners
+
+
+def in_nested_document(origin: Location, reference: str) -> Location | None:
+    """Where a `#/...` reference leads, if it counts from a schema that was pasted in.
+
+    Such a schema has the keys of a whole document. The innermost one that fits wins.
+    """
+    if not reference.startswith("#/"):
+        return None
+    fragment, root = unquote(reference[1:]), origin.resources()[0].pointer
+    for pointer in ancestors(origin.pointer):
+        value = Location(origin.tree, pointer).value()
+        is_document = isinstance(value, dict) and value.keys() & _DOCUMENT_KEYS
+        if (
+            is_document
+            and within(pointer, root)
+            and follow(value, fragment) is not MISSING
+        ):
+            return Location(origin.tree, pointer + fragment)
+    return None
 
 
 def _descend(start: Location, fragment: str, reference: str) -> Location:

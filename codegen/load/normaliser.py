@@ -21,7 +21,8 @@ from ..schema.walk import (
 from . import keywords
 from .document import BadValue, printable, steps, within
 from .drafts import Draft, admit_null, declared_draft, modernise, unknown_draft
-from .library import Library
+from .empties import mend_empties, swapped
+from .library import Library, in_nested_document
 from .naming import definition_name
 from .oddities import oddities_in
 from .origins import Origins
@@ -86,6 +87,9 @@ class Normaliser:
     def _schema(self, value: Any, pointer: str, draft: Draft) -> Schema:
         if isinstance(value, bool):
             return value
+        if value == [] and not pointer.endswith("/properties/required"):
+            self._warn(swapped(value), pointer)
+            value = {}
         if not isinstance(value, dict):
             self._report(_not_a_schema(value, pointer), pointer)
             return True
@@ -93,7 +97,7 @@ class Normaliser:
             if not declared_draft(value):
                 self._report(unknown_draft(value), f"{pointer}/$schema")
             draft = declared_draft(value) or draft
-        value = self._sound_entries(value, pointer)
+        value = mend_empties(self._sound_entries(value, pointer), pointer, self._warn)
         try:
             value, written = modernise(value, draft)
         except BadValue as fault:
@@ -213,7 +217,7 @@ class Normaliser:
         if len(scope) > MAX_DYNAMIC_ANCHORS:
             raise _too_large(start, f"{MAX_DYNAMIC_ANCHORS} dynamic anchors in scope")
         try:
-            target = self.library.resolve(here, reference)
+            target = self._resolve(here, reference)
         except Failure as failure:
             self.faults += failure.diagnostics
             raise BadValue(
@@ -236,6 +240,18 @@ class Normaliser:
             self.names[definition] = self._unused(definition_name(target))
             self._pending.append(definition)
         return REF_PREFIX + self.names[definition]
+
+    def _resolve(self, here: Location, reference: str) -> Location:
+        try:
+            return self.library.resolve(here, reference)
+        except BadValue:
+            if not (target := in_nested_document(here, reference)):
+                raise
+        meant = target.pointer.removeprefix(here.resources()[0].pointer)
+        message = f"the reference {reference!r} leads nowhere from the root, so it is read as '#{meant}'"
+        remedy = "If the spec is yours, write that, or give the nested schema an $id."
+        self._warn(BadValue("nested-ref", message, remedy), here.pointer)
+        return target
 
     def _unused(self, wanted: str) -> str:
         name = wanted

@@ -27,7 +27,7 @@ from ..schema.walk import (
     without,
     without_annotations,
 )
-from .keywords import REFUSED, accepted_value
+from .keywords import REFUSED, accepted_value, refused_beside_others
 from .report import Report, Status
 from .reshape import TOGETHER, gather_properties, reshape, spell_out_defaults
 from .site import NOT_TAKEN, Ledger, Site, described
@@ -224,11 +224,13 @@ class Lowerer:
             return False
         if self.ledger.spelling.keys or self.mode.bare_references:
             return True
+        nodes = [node for each in self.definitions.values() for _, node in walk(each)]
         return any(
+            any(refused_beside_others(node, self.mode)) for node in nodes
+        ) or any(
             keyword in UNEVALUATED
             or accepted_value(keyword, value, self.mode) is REFUSED
-            for definition in self.definitions.values()
-            for _, node in walk(definition)
+            for node in nodes
             for keyword, value in node.items()
         )
 

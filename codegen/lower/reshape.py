@@ -7,6 +7,7 @@ from ..schema.kinds import members_of
 from ..schema.merge import UNEVALUATED
 from ..schema.objects import UNIONS, properties_of, schema_for_key
 from ..schema.walk import HOLDS_SCHEMAS
+from .keywords import refused_beside_others
 from .site import NOT_TAKEN, Site
 
 # Leaving out one of these would change the meaning of the others.
@@ -41,6 +42,16 @@ def reshape(site: Site, mode: Mode) -> None:
         declared = left.get("properties", {})
         undeclared = (key for key in left["required"] if key not in declared)
         left["properties"] = declared | {k: schema_for_key(left, k) for k in undeclared}
+    if (
+        mode.required_needs_properties
+        and left.get("required") == []
+        and not left.get("properties")
+    ):
+        del left["required"]
+        reason = "the provider refuses an empty one where there are no properties"
+        site.rewrite("empty-required", "left out", reason, "required")
+    for keywords in refused_beside_others(left, mode):
+        site.say(*keywords)
     if _RESHAPED.isdisjoint(left):
         return
     if "const" in left and not mode.takes("const"):
@@ -58,8 +69,6 @@ def reshape(site: Site, mode: Mode) -> None:
         site.say("propertyNames", reason=reason)
         if "patternProperties" in left:
             site.say("patternProperties", "additionalProperties", reason=reason)
-    if "patternProperties" in left and not mode.takes("patternProperties"):
-        site.say("patternProperties", "additionalProperties")
     for family in TOGETHER:
         if not all(mode.takes(keyword) for keyword in family if keyword in left):
             site.say(*family)

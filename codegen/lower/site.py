@@ -57,7 +57,7 @@ class Site:
         value = self.left.pop(keyword)
         self.wire[keyword] = wire_value
         if keyword == "pattern" and wire_value != value:
-            reason = "some servers refuse class escapes"
+            reason = "the provider may refuse the original spelling"
             self.rewrite("pattern-respelled", f"sent as {wire_value}", reason, keyword)
         if keyword not in _UNLISTED and {keyword: value} not in _SAYS_NOTHING:
             is_const = keyword == "enum" and keyword not in self.original

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..profiles import Dialect, NameRule
+from ..profiles import Dialect, Mode, NameRule
 from ..resources import runtime_module
 from ..schema.kinds import identity
 from ..schema.walk import Schema, escape, map_children, walk
 from .report import Report
 
 _KEYED_BY_PROPERTY = ("properties", "dependentRequired", "dependentSchemas")
+_ANY_LENGTH = 100_000  # No key in a spec file is this long.
 
 
 def legal_names(names: Iterable[str], rule: NameRule) -> dict[str, str]:
@@ -41,16 +42,21 @@ def respell_member(member: Any) -> Any:
 class Spelling:
     """One tool's respellings. A property's name is the same wherever it stands."""
 
-    def __init__(self, schema: dict[str, Any], dialect: Dialect) -> None:
+    def __init__(self, schema: dict[str, Any], dialect: Dialect, mode: Mode) -> None:
         self.keys: dict[str, str] = {}
         self.report = Report()
         self.trims = False
-        if not (dialect.property_names or dialect.trims_enums):
+        rule = dialect.property_names
+        if not rule and mode.literal_characters:
+            rule = NameRule(mode.literal_characters, _ANY_LENGTH)
+        if not (rule or dialect.trims_enums):
             return
         nodes = list(walk(schema))
-        if dialect.property_names:
+        if rule:
             names = (name for _, node in nodes for name in property_names(node))
-            self.keys = legal_names(names, dialect.property_names)
+            # An empty name has no character to refuse.
+            doubtful = names if dialect.property_names else filter(None, names)
+            self.keys = legal_names(doubtful, rule)
         for pointer, node in nodes:
             for key in node.get("properties", ()) if self.keys else ():
                 if key in self.keys:

@@ -21,9 +21,11 @@ from ..schema.walk import (
     without,
     without_annotations,
 )
+from .keywords import takes_literals
 from .lowerer import Lowerer
 from .report import Unfit
 from .reshape import gather_properties
+from .restate import restate
 from .site import Site, described
 from .spelling import property_names
 from .steps import in_place
@@ -57,6 +59,7 @@ class StrictLowerer(Lowerer):
                 change = f"sent as {json.dumps(possible, ensure_ascii=False)}"
                 reason = "its type excludes the other members"
                 self.ledger.report.rewrite(pointer, "enum-narrowed", change, reason)
+            self.check_members_reach_the_model(possible, pointer)
             if "type" not in schema:
                 schema = {"type": type_keyword(kinds), **schema}
         elif keyword := shaping_union(schema, self.definitions):
@@ -67,6 +70,13 @@ class StrictLowerer(Lowerer):
         if isinstance(schema.get("type"), list) and kinds & _CONTAINERS.keys():
             schema = {"anyOf": self.one_branch_a_type(schema), **notes}
         return super().flat(schema, pointer)
+
+    def check_members_reach_the_model(self, members: list[Any], pointer: str) -> None:
+        if not takes_literals(members, self.mode) and not restate(
+            {"enum": members}, {}, self.ledger.spelling, with_descriptions=False
+        ):
+            reason = "its enum holds a refused character, and is too long to restate"
+            raise Unfit(pointer, reason)
 
     def one_branch_a_type(self, schema: dict[str, Any]) -> list[dict[str, Any]]:
         rules = without_annotations(schema)

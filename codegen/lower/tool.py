@@ -26,12 +26,12 @@ class _Tool(NamedTuple):
 
 def lower_tool(description: str, schema: dict[str, Any], dialect: Dialect) -> Lowered:
     tool = _Tool(description, schema)
-    spelling = Spelling(tool.schema, dialect)
+    spelling = Spelling(tool.schema, dialect, dialect.schema)
     strict = dialect.strict
     if strict is None:
         return _loosely(tool, dialect.schema, spelling)
     try:
-        lowered = _strictly(tool, strict, spelling)
+        lowered = _strictly(tool, strict, Spelling(schema, dialect, strict))
     except Unfit as unfit:
         lowered = _loosely(tool, dialect.schema, spelling)
         lowered.report.rewrite(

@@ -42,6 +42,10 @@ class Mode:
     refused_in_patterns: tuple[str, ...] = ()
     plain_patterns_only: bool = False
     largest_min_items: int | None = None
+    largest_count: int | None = None
+    largest_repeat: int | None = None
+    literal_characters: str = ""  # the inside of a class; every character, if not given
+    required_needs_properties: bool = False
     inlines_references: bool = False
     bare_references: bool = False
     loops_need_exit: bool = False

@@ -170,6 +170,9 @@ def _faults_in(profile: Profile) -> Iterator[tuple[str, str]]:
         if rule := getattr(profile, key):
             pattern = f"[{rule.first or rule.characters}][{rule.characters}]{{0,{rule.max_length - 1}}}"
             samples[f"/{key}"] = pattern, "xaZ_09bY18"
+    for key in ("schema", "strict"):
+        if (mode := getattr(profile, key)) and (allowed := mode.literal_characters):
+            samples[f"/{key}/literal_characters"] = f"[{allowed}]+", "xaZ_09bY18"
     for pointer, (pattern, sample) in samples.items():
         try:
             if not re.fullmatch(pattern, sample):

@@ -5,8 +5,10 @@ Written from the providers' documentation, with nothing from the generator or it
 
 import json
 import re
+import warnings
 
 import jsonschema_rs
+from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 _ONE = "additionalProperties contains else if items not propertyNames then unevaluatedItems unevaluatedProperties"
 _MANY = "allOf anyOf oneOf prefixItems"
@@ -162,6 +164,71 @@ def _openai_limits(root):
         yield "keyword beside $ref"
 
 
+def _patterns(root):
+    for node in nodes(root):
+        yield from [node["pattern"]] if "pattern" in node else []
+        yield from node.get("patternProperties", ())
+
+
+def _python_compiles(root):
+    for pattern in _patterns(root):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                re.compile(pattern)
+        except re.error:
+            yield "pattern that Python refuses"
+
+
+def _rust_compiles(root):
+    for pattern in _patterns(root):
+        try:
+            SchemaValidator(core_schema.str_schema(pattern=pattern))
+        except SchemaError:
+            yield "pattern that Rust refuses"
+
+
+def _plain_literals(root):
+    for node in nodes(root):
+        texts = [*node.get("properties", ()), *node.get("enum", ()), node.get("const")]
+        if "\\" in json.dumps(texts, ensure_ascii=False):
+            yield "literal that needs an escape"
+
+
+def _copies(pattern):
+    """How often a grammar copies a rule for the repeats of a pattern."""
+    groups, last = [0], 0
+    for token in re.findall(r"(?s)\{[\d,]+\}|\[(?:\\.|[^]])*\]|\\.|.", pattern):
+        if token == "(":
+            groups.append(0)
+        elif token == ")":
+            last = groups.pop()
+            groups[-1] += last
+        elif token.startswith("{") and token[1:]:
+            groups[-1] += max(last, 1) * max(map(int, re.findall(r"\d+", token))) - last
+        else:
+            last = 0
+    return groups[0]
+
+
+def _grammar_parses(root):
+    """llama.cpp's grammars take under 2,000 repetitions, and few escapes."""
+    for node in nodes(root):
+        pattern = node.get("pattern", "")
+        words = "minLength", "maxLength", "minItems", "maxItems"
+        if max(_copies(pattern), *(node.get(word, 0) for word in words)) >= 2000:
+            yield "too many repetitions"
+        for token in re.findall(r"(?s)\[(?:\\.|[^]])*\]|\\.", pattern):
+            known = "\\[]" if token.startswith("[") else "\\[]^$.(){}|*+?"
+            if set(re.findall(r"(?s)\\(.)", token)) - set(known):
+                yield "unknown escape"
+
+
+def _required_has_properties(root):
+    for node in nodes(root):
+        if "required" in node and not node.get("properties"):
+            yield "required without properties"
+
+
 def _deepseek_enums(root):
     for node in nodes(root):
         members = node.get("enum", [])
@@ -287,6 +354,13 @@ _OPENAI_STRICT = [
     _closed_and_typed,
     _all_required,
     _openai_limits,
+    _plain_literals,
+]
+_ANY_SERVER = [
+    _python_compiles,
+    _rust_compiles,
+    _grammar_parses,
+    _required_has_properties,
 ]
 _DEEPSEEK_STRICT = [
     _only(_STRICT | _BOUNDS | {"const", "default"}, _HOST_FORMATS),
@@ -305,11 +379,11 @@ _CLAUDE_STRICT = [
 ]
 # The rules that always hold, and those of strict mode.
 _RULES = {
-    "openai_chat": (_CHAT, _OPENAI_STRICT),
-    "openai_responses": ([], _OPENAI_STRICT),
-    "compatible": (_CHAT, _OPENAI_STRICT),
-    "deepseek": ([_deepseek_enums], _DEEPSEEK_STRICT),
-    "mistral": ([], []),
+    "openai_chat": ([*_CHAT, _python_compiles], _OPENAI_STRICT),
+    "openai_responses": ([_python_compiles], _OPENAI_STRICT),
+    "compatible": (_CHAT + _ANY_SERVER, _OPENAI_STRICT),
+    "deepseek": ([_deepseek_enums, _rust_compiles], _DEEPSEEK_STRICT),
+    "mistral": ([_python_compiles], []),
     "anthropic": ([_PLAIN_ROOT, _claude_keys], _CLAUDE_STRICT),
     "bedrock": ([_PLAIN_ROOT, _claude_keys], _CLAUDE_STRICT),
     "gemini": ([_gemini], []),

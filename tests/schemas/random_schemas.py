@@ -122,7 +122,21 @@ HOSTILE_TEXT = [
     '""""',
     " ",
 ]
-WORDS = ["", "a", "b", "ab", "A", " a", "a ", "abc1", "12", "[1]", "é😀", 'q"\\']
+WORDS = [
+    "",
+    "a",
+    "b",
+    "ab",
+    "A",
+    " a",
+    "a ",
+    "abc1",
+    "12",
+    "[1]",
+    "é😀",
+    'q"\\',
+    "a\nb",
+]
 NUMBERS = [0, 1, 2, 3, -1, 10, 1.0, 0.5, 2.5, -0.25]
 SCALARS = [*WORDS, *NUMBERS, True, False, None]
 PATTERNS = [
@@ -134,6 +148,10 @@ PATTERNS = [
     r"^\w*$",
     "a|1",
     r"^(a|b)\b",
+    r"^[a-c[\]]+$",
+    r"^[^\p{Cc}]*$",
+    r"^(?<first>\p{L})",
+    "^[ab12]{0,2500}$",
 ]
 FORMATS = ["date", "date-time", "time", "uuid", "email", "ipv4", "ipv6", "uri", "x"]
 TYPES = ["object", "array", "string", "integer", "number", "boolean", "null"]
@@ -221,7 +239,7 @@ class _Maker:
         if kind == "array":
             return self.array_keywords(depth)
         if kind == "string":
-            lengths = {"minLength": [0, 1, 2], "maxLength": [1, 3, 40]}
+            lengths = {"minLength": [0, 1, 2], "maxLength": [1, 3, 40, 2000]}
             return self.maybe(0.2, pattern=PATTERNS, format=FORMATS, **lengths)
         if kind in ("integer", "number"):
             bounds = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"]
@@ -256,7 +274,7 @@ class _Maker:
 
     def array_keywords(self, depth):
         schema = self.maybe(
-            0.2, minItems=[0, 1, 2], maxItems=[1, 2, 3], uniqueItems=[True, False]
+            0.2, minItems=[0, 1, 2], maxItems=[1, 2, 3, 5000], uniqueItems=[True, False]
         )
         if not self.chance(self.oddness / 2):
             schema["items"] = self.child(depth)

@@ -11,9 +11,18 @@ from ...resources import runtime_module
 from .backtracking import is_linear
 from .scanner import PatternError
 from .translator import Translation, Translator
-from .tree import size
+from .tree import repeated_copies, size
 
-__all__ = ["PatternError", "Timed", "features", "matches", "timed_form", "translate"]
+__all__ = [
+    "PatternError",
+    "Timed",
+    "features",
+    "matches",
+    "repeat_count",
+    "respell",
+    "timed_form",
+    "translate",
+]
 
 # `regex` writes out the required copies of a repeat, at some 250 bytes a part.
 MAX_UNROLLED_SIZE = 200_000
@@ -52,12 +61,29 @@ def matches(pattern: str, text: str) -> bool | None:
 
 
 def features(pattern: str) -> frozenset[str]:
-    """What a pattern uses that some providers' strict modes refuse.
+    """What a pattern uses that some providers refuse.
 
-    Out of `lookaround`, `backreference`, `word_boundary`, `unicode_property` and
-    `large_repeat` (a bound over 100).
+    Out of `lookaround`, `backreference`, `word_boundary`, `unicode_property`,
+    `unportable_syntax` and `large_repeat` (a bound over 100).
     """
     return _translation(pattern).features
+
+
+@cache
+def repeat_count(pattern: str) -> float:
+    """The sum of a pattern's repeats. Those within other repeats are multiplied."""
+    return repeated_copies(_translation(pattern).node)
+
+
+@cache
+def respell(pattern: str) -> str:
+    """The same pattern in Python's spelling, if that is ECMA-262 too; else as it is."""
+    text = re.sub(r"\\.", lambda m: "$" if m[0] == r"\Z" else m[0], translate(pattern))
+    try:
+        _translation(text)
+    except PatternError:
+        return pattern
+    return text
 
 
 @cache  # Every stage of a build must get the same answer.

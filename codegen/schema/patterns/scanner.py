@@ -6,6 +6,11 @@ import sys
 from .characters import CONTROLS, SHORTHANDS, Ranges, complement, unicode_property
 
 _HEX = "[0-9A-Fa-f]"
+# Python's `re` or Rust's `regex` refuses the syntax, or reads it in another way.
+UNPORTABLE = "unportable_syntax"
+_UNPORTABLE_ESCAPE = re.compile(r"[c0<>]|u\{|u[dD][89a-fA-F]|[^\x00-\x7f]")
+# An empty class, and what Rust takes for a nested class or an operation on sets.
+_UNPORTABLE_CLASS = re.compile(r"^\]|\[|&&|--|~~")
 
 
 class PatternError(ValueError):
@@ -33,6 +38,8 @@ class Scanner:
 
     def escape(self) -> int | Ranges:
         """What follows a backslash: one code point or a set of them."""
+        if _UNPORTABLE_ESCAPE.match(self.pattern, self.position):
+            self.features.add(UNPORTABLE)
         if match := self.take("[dDsSwW]"):
             ranges = SHORTHANDS[match[0].lower()]
             return complement(ranges) if match[0].isupper() else ranges
@@ -63,6 +70,7 @@ class Scanner:
     def character_class(self) -> tuple[Ranges, bool]:
         """What follows a `[`: the ranges, and whether the class is negated."""
         negated = self.take(r"\^") is not None
+        start = self.position
         ranges: Ranges = []
         while not self.take(r"\]"):
             members = [self._class_member()]
@@ -75,15 +83,23 @@ class Scanner:
                         raise PatternError(f"the range {span!r} runs backwards")
                     ranges.append((low, high))
                 case _:  # beside a set, as in [\w-.], a dash is itself
+                    if len(members) > 1:
+                        self.features.add(UNPORTABLE)
                     for one in members:
                         ranges += [(one, one)] if isinstance(one, int) else one
+        unescaped = re.sub(r"(?s)\\.", "x", self.pattern[start : self.position])
+        if _UNPORTABLE_CLASS.search(unescaped):
+            self.features.add(UNPORTABLE)
         return ranges, negated
 
     def _class_member(self) -> int | Ranges:
         character = self.character("a [ is never closed")
         if character != "\\":
             return ord(character)
-        return ord("\b") if self.take("b") else self.escape()
+        if self.take("b"):
+            self.features.add(UNPORTABLE)
+            return ord("\b")
+        return self.escape()
 
     def _property(self, name: str) -> Ranges:
         self.features.add("unicode_property")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from . import tree
 from .characters import LINE_ENDS, Ranges, complement, spell, spell_set
-from .scanner import PatternError, Scanner
+from .scanner import UNPORTABLE, PatternError, Scanner
 
 MAX_GROUP_DEPTH = 50
 LARGE_REPEAT = 100
@@ -95,6 +95,8 @@ class Translator(Scanner):
             raise PatternError(_UNEVEN_LOOKBEHIND)
         if not behind or len({choice.longest for choice in choices}) == 1:
             choices = [_either(choices)]
+        else:
+            self.features.add(UNPORTABLE)
         each = [
             Piece(
                 f"{opening}{choice.text})", tree.Lookaround(choice.node, behind), 0, 0
@@ -162,6 +164,8 @@ class Translator(Scanner):
                 raise PatternError(
                     "a ] closes nothing; []] and [[:name:]] do not exist"
                 )
+            case "{" | "}" | "]":
+                self.features.add(UNPORTABLE)
         return _literal(ord(character))
 
     def _escaped(self) -> Piece:
@@ -183,6 +187,7 @@ class Translator(Scanner):
         self.group_count += 1
         number = self.group_count
         if match := self.take(r"\?<((?![0-9])[\w$]+)>"):
+            self.features.add(UNPORTABLE)
             if self.names.setdefault(match[1], number) != number:
                 raise PatternError(f"two groups are named {match[1]}")
         elif match := self.take(r"\?.?"):

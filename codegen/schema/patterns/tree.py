@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -59,3 +60,16 @@ def size(node: Node, *, unrolled: bool = False) -> float:
             copies = least + (most > least) if unrolled else 1
             return 1 + max(copies, 1) * size(body, unrolled=unrolled)
     return 1
+
+
+def repeated_copies(node: Node) -> float:
+    """How many copies there are once every bounded repeat is written out in full."""
+    match node:
+        case Sequence(parts) | Choice(parts):
+            return sum(map(repeated_copies, parts))
+        case Lookaround(body):
+            return repeated_copies(body)
+        case Repeat(body, least, most):
+            count = least if math.isinf(most) else most
+            return max(count, 1) * max(repeated_copies(body), 1)
+    return 0
