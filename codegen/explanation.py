@@ -51,7 +51,9 @@ def explain(
         row = []
         for profile, own in zip(profiles, names, strict=True):
             try:
-                lowered = lower_tool(spec.description, spec.schema, profile.dialect)
+                lowered = lower_tool(
+                    spec.description, spec.schema, profile.dialect, spec.strict
+                )
             except TooComplex:
                 raise Failure([TooComplex.at(spec.locate(""))]) from None
             declared = declare(own[spec.name], lowered, profile)

@@ -32,6 +32,8 @@ class Product:
     # A tool's entry in each provider's DECLARATIONS, by the provider's name.
     entries: dict[str, str] = field(default_factory=dict)
     statuses: dict[str, int] = field(default_factory=dict)  # of a tool's constraints
+    # For each provider whose strict mode refuses the tool, the pointer and the reason.
+    not_strict: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,14 @@ class Context:
     profiles: tuple[Profile, ...]
     templates: Path | None
     runtime: str | None = None  # the package that has it, if this one does not
+    lenders: tuple[
+        Profile, ...
+    ] = ()  # not chosen, but a preset sends their declarations
+
+    @property
+    def declaring(self) -> tuple[Profile, ...]:
+        """The profiles that get a module under `declarations/`."""
+        return self.profiles + self.lenders
 
     @property
     def runtime_module(self) -> str:
@@ -70,7 +80,7 @@ class ModuleJob:
         """Raises TooComplex."""
         try:
             module = view_module(self.plan, context.runtime_module)
-            entries, statuses = self._declarations(context.profiles)
+            entries, statuses, not_strict = self._declarations(context)
         except RecursionError:
             raise TooComplex from None
         return Product(
@@ -79,28 +89,32 @@ class ModuleJob:
             list(module.libraries),
             entries,
             statuses,
+            not_strict,
         )
 
     def _declarations(
-        self, profiles: tuple[Profile, ...]
-    ) -> tuple[dict[str, str], Counter[str]]:
+        self, context: Context
+    ) -> tuple[dict[str, str], Counter[str], dict[str, list[str]]]:
         plan = self.plan
         if plan.root is None or plan.tool_name is None:
-            return {}, Counter()
+            return {}, Counter(), {}
         schema = {**plan.root, "$defs": plan.definitions}
         by_dialect: dict[Dialect, Lowered] = {}
-        entries = {}
+        entries, not_strict = {}, {}
         statuses: Counter[str] = Counter()
-        for profile in profiles:
+        for profile in context.declaring:
             dialect = profile.dialect
             lowered = by_dialect.get(dialect) or lower_tool(
-                plan.description, schema, dialect
+                plan.description, schema, dialect, plan.strict
             )
             by_dialect[dialect] = lowered
             declared = declare(self.wire_names[profile.name], lowered, profile)
             entries[profile.name] = declaration_entry(plan.tool_name, declared)
-            statuses.update(each.status for each in set(lowered.report.constraints))
-        return entries, statuses
+            if profile not in context.lenders:
+                statuses.update(each.status for each in set(lowered.report.constraints))
+            if cause := lowered.why_not_strict:
+                not_strict[profile.name] = [cause.pointer, cause.reason]
+        return entries, statuses, not_strict
 
 
 @dataclass(frozen=True)

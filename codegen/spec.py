@@ -30,3 +30,4 @@ class ToolSpec:
     # From a JSON pointer into `schema` to the nearest place in the author's files.
     locate: Callable[[str], Place] = field(compare=False, repr=False)
     oddities: tuple[Oddity, ...] = field(default=(), compare=False, repr=False)
+    strict: bool | None = None  # None if the spec does not say

@@ -17,6 +17,7 @@ STAGES = [
     "resources",
     "settings",
     "spec",
+    "strictness",
     "schema",
     "load",
     "profiles",

@@ -44,7 +44,13 @@ def _findings(
     if old.description != new.description:
         yield Finding("", "description-changed", "the description has changed")
     # Compared as text, because Python takes true for 1.
-    if json.dumps(old.schema) != json.dumps(new.schema):
+    is_same_schema = json.dumps(old.schema) == json.dumps(new.schema)
+    if old.strict != new.strict:
+        now = "not set" if new.strict is None else json.dumps(new.strict)
+        yield Finding("", "strict-changed", f"'strict' is now {now}")
+        if is_same_schema:
+            yield from lost_strictness(old, new, profiles)
+    if not is_same_schema:
         findings = [
             *handler_changes(name, before, after),
             *refused_calls(old.schema, new.schema),

@@ -15,11 +15,10 @@ def lost_strictness(
     affected: dict[tuple[str, str], list[str]] = defaultdict(list)
     for profile in filter(lambda profile: profile.dialect.strict, profiles):
         [[after]] = explain([new], [profile])
-        if after.lowered.is_strict:
+        if not (cause := after.lowered.why_not_strict):
             continue
         [[before]] = explain([old], [profile])
         if before.lowered.is_strict:
-            cause = next(each for each in after.rewrites if each.rule == "not-strict")
             affected[cause.pointer, cause.reason].append(profile.name)
     for (pointer, reason), names in affected.items():
         message = f"no longer strict for {', '.join(names)}, as {reason}"

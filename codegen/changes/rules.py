@@ -42,6 +42,7 @@ RULES: dict[Group, dict[str, str]] = {
         "field-added": "",
         "description-changed": "",
         "schema-changed": "",
+        "strict-changed": "",
     },
 }
 GROUP_OF = {rule: group for group, rules in RULES.items() for rule in rules}

@@ -165,7 +165,8 @@ def _other_version(version: str, out: Path) -> Diagnostic:
 
 
 def _say_report(build: Build, **report: object) -> None:
-    say_json({**report, "warnings": list(map(as_json, build.warnings))})
+    warnings = list(map(as_json, build.warnings))
+    say_json({**report, "warnings": warnings, "not_strict": build.not_strict})
 
 
 def _show_drift(
@@ -236,6 +237,12 @@ def _show_build(
         f"Of the constraints that are checked locally, providers enforce {tally['enforced']:,}, are told of "
         f"{tally['told']:,} and miss {tally['local']:,}. See codegen explain."
     )
+    if lost := build.not_strict:
+        providers = sorted({name for names in lost.values() for name in names})
+        say(
+            f"Not strict for {', '.join(providers)}: {len(lost):,} of {count(len(build.tools), 'tool')}. "
+            "codegen explain says why."
+        )
     if errors:
         report_errors(errors, style)
 

@@ -12,7 +12,7 @@ from ..changes.rules import GROUP_OF, Change, Group
 from ..changes.versions import BadVersion, Version, load_version, parse_version
 from ..load.spelling import suggest
 from ..output.git import GitError
-from ..profiles import load_profiles
+from ..profiles import described_profiles, load_profiles
 from ..settings import Settings
 from ..workers import RECURSION_LIMIT
 from .options import NO_SPECS, format_option, settings_from, settings_options
@@ -73,7 +73,8 @@ def command(
             raise click.UsageError(str(error)) from None
         if not before and not after:
             raise click.UsageError("Neither version has any tools.")
-        found = compare_specs(before, after, load_profiles(settings))
+        profiles = described_profiles(settings, load_profiles(settings))
+        found = compare_specs(before, after, profiles)
         changes = [change for change in found if change.diagnostic.rule not in ignore]
         _show(changes, len(found) - len(changes), style)
     sys.exit(1 if any(change.is_breaking for change in changes) else 0)

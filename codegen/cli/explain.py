@@ -11,12 +11,14 @@ import click
 from ..compiler import load_inputs
 from ..diagnostics import Diagnostic
 from ..explanation import Explanation, explain
+from ..profiles import described_profiles
 from .options import format_option, settings_from, settings_options, specs_argument
 from .terminal import annotate, reporting, say, say_json
 
 _MAX_WIDTH = 120
 _NOTEWORTHY = (
     "not-strict",
+    "null-as-left-out",
     "expansion-capped",
     "left-out",
     "tool-renamed",
@@ -51,7 +53,7 @@ def command(only: tuple[str, ...], wire: bool, style: str, **options: Any) -> No
         specs, profiles = load_inputs(settings)
         if unknown := set(only) - {spec.name for spec in specs}:
             raise click.UsageError(f"No tool is named {min(unknown)!r}.")
-        rows = explain(specs, profiles, only)
+        rows = explain(specs, described_profiles(settings, profiles), only)
         if style == "json":
             say_json({"ok": True, "tools": [_as_json(row) for row in rows]})
         elif style == "github":

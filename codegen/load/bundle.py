@@ -32,6 +32,7 @@ def bundle(library: Library, file: File, entry: Entry, source: str) -> ToolSpec:
             closed,
             source,
             lambda _: document.place(entry.pointer),
+            strict=entry.strict,
         )
     start = Location(file.trees[document, entry.schema_pointer], entry.schema_pointer)
     normaliser = Normaliser(library, Definition(start))
@@ -49,8 +50,9 @@ def bundle(library: Library, file: File, entry: Entry, source: str) -> ToolSpec:
         schema["$defs"] = {name: definitions[name] for name in used}
     normaliser.origins.note(schema, document, start.pointer)
     locate = partial(normaliser.origins.locate, schema)
+    oddities = tuple(normaliser.oddities)
     return ToolSpec(
-        entry.name, description, schema, source, locate, tuple(normaliser.oddities)
+        entry.name, description, schema, source, locate, oddities, entry.strict
     )
 
 

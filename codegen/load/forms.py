@@ -73,6 +73,7 @@ class Entry:
     pointer: str
     name: str = ""
     description: str = ""
+    strict: bool | None = None
     schema_pointer: str | None = None  # None when there is no schema
     draft: Draft = Draft.MODERN  # unless the schema declares another
     # Without an envelope, a document is a tool only if no other refers to it.
@@ -96,6 +97,7 @@ def entries(document: Document) -> list[Entry]:
         title = data.get("title")
         entry.name = title.strip() if _is_name(title) else entry.name
         entry.schema_pointer, entry.draft = "", _draft_of(data, Draft.MODERN)
+        _read_strict(entry, data)
     elif keys & _LIBRARY_KEYS and all(
         key.startswith(("x-", "_", "$"))
         for key in keys - _LIBRARY_KEYS - _ABOUT_LIBRARY
@@ -121,7 +123,10 @@ def _search(
             inner = Draft.PROTOBUF if key in _PROTOBUF_WRAPPERS else draft
             for entry in _search(document, fields[key], f"{pointer}/{key}", inner):
                 if key in ("function", "toolSpec"):
-                    entry.faults += _beside_wrapper(Entry(document, pointer), fields)
+                    wrapper = _beside_wrapper(Entry(document, pointer), fields)
+                    entry.faults += wrapper.faults
+                    if entry.strict is None:
+                        entry.strict = wrapper.strict
                 yield entry
     elif has_schema or isinstance(fields.get("name"), str):
         yield _tool(Entry(document, pointer, draft=draft), fields)
@@ -131,11 +136,21 @@ def _search(
         yield stray
 
 
-def _beside_wrapper(wrapper: Entry, fields: dict[str, Any]) -> list[Diagnostic]:
+def _beside_wrapper(wrapper: Entry, fields: dict[str, Any]) -> Entry:
     """What was indented too little, past the wrapper around one tool."""
     others = {key: value for key, value in fields.items() if key not in _WRAPPERS}
     _check_keys(wrapper, others, has_schema=True)
-    return wrapper.faults
+    _read_strict(wrapper, fields)
+    return wrapper
+
+
+def _read_strict(entry: Entry, fields: dict[str, Any]) -> None:
+    strict = fields.get("strict")
+    if isinstance(strict, bool | None):
+        entry.strict = strict
+    else:
+        message = f"'strict' must be true or false, not {brief(strict)}"
+        entry.report("/strict", "invalid-tool", message, "Write one, without quotes.")
 
 
 def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
@@ -158,6 +173,7 @@ def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
     elif description is not None:
         message = f"'description' must be text, not {brief(description)}"
         entry.report("/description", "invalid-tool", message, "Put it in quotes.")
+    _read_strict(entry, fields)
     given = [key for key in _SCHEMA_KEYS if fields.get(key) is not None]
     if len(given) > 1:
         message = f"both {given[0]!r} and {given[1]!r} hold a schema"

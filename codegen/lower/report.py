@@ -43,6 +43,11 @@ class Lowered:
     cost: tuple[int, ...] = ()
     fallback: Lowered | None = None
 
+    @property
+    def why_not_strict(self) -> Rewrite | None:
+        """None if the tool is strict, or if no strict mode is in use."""
+        return next((r for r in self.report.rewrites if r.rule == "not-strict"), None)
+
 
 class Unfit(Exception):
     """Strict mode would change what the schema means, or refuse it."""

@@ -35,6 +35,8 @@ _CONTAINERS = {
     "array": ("items", "prefixItems", "minItems", "maxItems"),
 }
 _OPEN = "strict mode would forbid the undeclared properties that it allows"
+# The one rewrite that changes a meaning, so a tool's spec must ask for it.
+NULL_AS_LEFT_OUT = "null-as-left-out"
 
 
 class StrictLowerer(Lowerer):
@@ -150,20 +152,21 @@ class StrictLowerer(Lowerer):
         for key, child in properties.items():
             if key not in required:
                 where = f"{pointer}/properties/{escape(key)}"
-                if "null" in self.kinds(child):
-                    raise Unfit(
-                        where,
-                        "it may be null or left out, and strict mode would lose the difference",
-                    )
-                properties[key] = nullable = _or_null(child)
-                self.made_nullable[id(nullable)] = nullable
-                self.ledger.report.rewrite(
-                    where,
-                    "optional-as-null",
-                    "required, with null for left out",
-                    "strict mode has no optional properties",
-                )
+                properties[key] = self.null_for_left_out(child, where)
         wire["required"] = list(properties)
+
+    def null_for_left_out(self, wire: dict[str, Any], pointer: str) -> dict[str, Any]:
+        rewrite = self.ledger.report.rewrite
+        if "null" in self.kinds(wire) and is_valid(None, wire, self.definitions):
+            change = "required, and its null is read as left out"
+            rewrite(pointer, NULL_AS_LEFT_OUT, change, "its spec has strict: true")
+        else:
+            wire = _or_null(wire)
+            change = "required, with null for left out"
+            reason = "strict mode has no optional properties"
+            rewrite(pointer, "optional-as-null", change, reason)
+        self.made_nullable[id(wire)] = wire
+        return wire
 
 
 def _spliced(branch: dict[str, Any]) -> list[dict[str, Any]]:

@@ -14,18 +14,29 @@ from .lowerer import Lowerer, TooLarge
 from .report import Lowered, Unfit
 from .spelling import Spelling
 from .steps import restoring_steps
-from .strict import StrictLowerer
+from .strict import NULL_AS_LEFT_OUT, StrictLowerer
 
 _INLINE_DEPTHS = (64, 16, 8, 6, 4, 3, 2, 1, 0)
+_NULL_OR_LEFT_OUT = (
+    "it may be null or left out, and strict mode would lose the difference"
+    " (add strict: true to the spec to read null as left out)"
+)
 
 
 class _Tool(NamedTuple):
     description: str
     schema: dict[str, Any]
+    strict: bool | None
 
 
-def lower_tool(description: str, schema: dict[str, Any], dialect: Dialect) -> Lowered:
-    tool = _Tool(description, schema)
+def lower_tool(
+    description: str,
+    schema: dict[str, Any],
+    dialect: Dialect,
+    asks_for_strict: bool | None = None,
+) -> Lowered:
+    """`asks_for_strict` is the spec's own `strict`."""
+    tool = _Tool(description, schema, asks_for_strict)
     spelling = Spelling(tool.schema, dialect, dialect.schema)
     strict = dialect.strict
     if strict is None:
@@ -45,6 +56,8 @@ def lower_tool(description: str, schema: dict[str, Any], dialect: Dialect) -> Lo
 
 
 def _strictly(tool: _Tool, mode: StrictMode, spelling: Spelling) -> Lowered:
+    if tool.strict is False:
+        raise Unfit("", "its spec has strict: false")
     depth = None if mode.takes("$ref") else _INLINE_DEPTHS[0]
     try:
         lowered = _run(
@@ -54,7 +67,12 @@ def _strictly(tool: _Tool, mode: StrictMode, spelling: Spelling) -> Lowered:
         raise Unfit("", "it is too large once its references are inlined") from None
     except TooComplex:
         raise Unfit("", "it is too large in the form that strict mode needs") from None
-    return dataclasses.replace(lowered, cost=cost_of(lowered.schema, mode))
+    cost = cost_of(lowered.schema, mode)
+    # This comes last, so that its remedy is named only where it is enough.
+    for rewrite in lowered.report.rewrites:
+        if rewrite.rule == NULL_AS_LEFT_OUT and not tool.strict:
+            raise Unfit(rewrite.pointer, _NULL_OR_LEFT_OUT)
+    return dataclasses.replace(lowered, cost=cost)
 
 
 def _loosely(tool: _Tool, mode: Mode, spelling: Spelling) -> Lowered:

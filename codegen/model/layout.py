@@ -28,6 +28,7 @@ class ModulePlan:
     class_name: str = ""
     description: str = ""
     root: dict[str, Any] | None = None
+    strict: bool | None = None
 
 
 class _Definition(NamedTuple):
@@ -80,6 +81,7 @@ def plan_modules(specs: Sequence[ToolSpec]) -> list[ModulePlan]:
                 name,
                 spec.description,
                 without(spec.schema, "$defs"),
+                spec.strict,
             )
         )
     for module, members in sorted(groups.items()):

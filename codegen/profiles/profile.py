@@ -91,6 +91,7 @@ class Endpoint:
     needs_key: bool = True
     max_tools: int | None = None
     takes_named_choice: bool = True
+    declarations: str = ""  # the provider whose form of the tools is sent, if another
     quirks: tuple[str, ...] = ()
 
 
