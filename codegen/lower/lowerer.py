@@ -214,6 +214,8 @@ class Lowerer:
 
     def is_inexact(self, schema: Schema, losses: int) -> bool:
         """Whether lowering it lost anything, or may in a definition that it names."""
+        if self.ledger.spelling.trims:  # A trimmed member may fit other branches too.
+            return True
         return self.ledger.losses > losses or (
             self.definitions_may_lose and bool(references(schema))
         )

@@ -8,7 +8,7 @@ from ..diagnostics import TooComplex
 from ..schema.budget import spend, spend_on_copy
 from ..schema.kinds import admitted_kinds, members_of
 from ..schema.validity import valid_among
-from ..schema.walk import Definitions, Schema, target
+from ..schema.walk import Definitions, Schema, target, without_annotations
 from .report import Unfit
 from .spelling import Spelling, property_names, respell_member
 
@@ -31,6 +31,7 @@ def restoring_steps(
     numbers: dict[frozenset[int], int] = {}
 
     def number_of(schemas: list[Schema]) -> int:
+        schemas = [inner for each in schemas for inner in _unwrapped(each, definitions)]
         key = frozenset(map(id, schemas))
         if key not in numbers:
             if len(places) > _MAX_STATES:
@@ -74,6 +75,19 @@ def restoring_steps(
     return (
         json.dumps(pruned, ensure_ascii=False, separators=(",", ":")) if pruned else ""
     )
+
+
+def _unwrapped(schema: Schema, definitions: Definitions) -> Iterator[Schema]:
+    """What a reference or a union stands for, so that a definition's uses share a state."""
+    rules = without_annotations(schema) if isinstance(schema, dict) else {}
+    if rules.keys() == {"anyOf"}:
+        spend(len(rules["anyOf"]))
+        for branch in rules["anyOf"]:
+            yield from _unwrapped(branch, definitions)
+    elif rules.keys() == {"$ref"}:
+        yield definitions[target(rules)]
+    elif rules != {"type": "null"}:
+        yield schema
 
 
 def in_place(

@@ -157,7 +157,10 @@ class StrictLowerer(Lowerer):
 
     def null_for_left_out(self, wire: dict[str, Any], pointer: str) -> dict[str, Any]:
         rewrite = self.ledger.report.rewrite
-        if "null" in self.kinds(wire) and is_valid(None, wire, self.definitions):
+        if "null" in self.kinds(wire):
+            typed = (each for each in wire.get("anyOf", [wire]) if "type" in each)
+            if not any("null" in self.kinds(each) for each in typed):
+                wire = _or_null(wire)  # A definition may refuse null after all.
             change = "required, and its null is read as left out"
             rewrite(pointer, NULL_AS_LEFT_OUT, change, "its spec has strict: true")
         else:

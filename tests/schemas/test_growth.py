@@ -144,7 +144,8 @@ def test_a_long_description_is_not_inlined_without_end(specs_of):
 
 def test_a_strict_form_that_multiplies_is_given_up(specs_of, monkeypatch):
     monkeypatch.setattr("codegen.schema.budget.BASE_STEPS", 2_000)
-    specs = specs_of(wide.uses(300, {"oneOf": each(300, wide.tagged)}))
+    use = {"anyOf": [wide.ref("D"), TEXT]}
+    specs = specs_of(wide.uses(300, {"oneOf": each(300, wide.tagged)}, use))
     [[explanation]] = explain(
         specs, load_profiles(Settings(providers=("openai_chat",)))
     )
