@@ -64,6 +64,7 @@ FACTS = Facts(
             key_variables=("AZURE_OPENAI_API_KEY",),
             key_header="api-key",
             max_tools=128,
+            declarations="openai_chat",
         ),
     ),
     tools=tools.TOOLS,

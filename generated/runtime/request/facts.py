@@ -6,7 +6,7 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ..checks.tools import ToolSet
@@ -28,6 +28,7 @@ class Endpoint(NamedTuple):
     needs_key: bool = True
     max_tools: int | None = None
     takes_named_choice: bool = True
+    declarations: str = ""  # the provider whose form of the tools is sent, if another
 
 
 @dataclass(eq=False, kw_only=True)
@@ -73,6 +74,16 @@ class Facts:
     @functools.cached_property
     def declarations(self) -> Mapping[str, Declaration]:
         return self.declarations_of(self.tools)
+
+    @functools.cached_property
+    def by_endpoint(self) -> dict[str, Facts]:
+        """These facts, under the name of the provider whose declarations go there."""
+        return {
+            each.name: (
+                replace(self, name=each.declarations) if each.declarations else self
+            )
+            for each in self.endpoints
+        }
 
     @functools.cached_property
     def cannot_precede(self) -> dict[str, set[str]]:

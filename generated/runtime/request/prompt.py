@@ -34,7 +34,7 @@ class Prompt:
             raise RequestError("the model's name is missing")
         if not messages or isinstance(messages, (str, dict)):
             raise RequestError("messages must be a list with at least one message")
-        self.facts = facts
+        self.facts = facts = facts.by_endpoint[endpoint.name]
         self.endpoint = endpoint.name
         self.model = model
         self.stream = stream
