@@ -98,6 +98,8 @@ class Endpoint:
 @dataclass(frozen=True)
 class Transcript:
     call_ids: str  # a regular expression, which nine letters and digits must match
+    keeps_own_ids: bool = False
+    family_ids: tuple[tuple[str, ...], ...] = ()
     refused_orders: tuple[tuple[str, ...], ...] = ()
     takes_late_system: bool = False
     takes_result_images: bool = False

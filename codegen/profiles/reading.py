@@ -34,6 +34,7 @@ _FILLABLE_ORDERS = {
     ("assistant", "assistant"),
     ("assistant", "end"),
     ("results", "user"),
+    ("user", "user"),
 }
 
 
@@ -179,6 +180,11 @@ def _faults_in(profile: Profile) -> Iterator[tuple[str, str]]:
                 yield pointer, f"must allow {sample!r}, as rewritten ones look like that"
         except (re.error, OverflowError) as error:
             yield pointer, f"is no regular expression: {error}"
+    try:
+        for _, form in profile.transcript.family_ids:
+            re.compile(form)
+    except (ValueError, re.error, OverflowError):
+        yield "/transcript/family_ids", "must hold pairs of a word and a regular expression"
     if not _FILLABLE_ORDERS.issuperset(profile.transcript.refused_orders):
         pairs = json.dumps(sorted(_FILLABLE_ORDERS))
         yield "/transcript/refused_orders", f"must hold only pairs among {pairs}"

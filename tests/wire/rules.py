@@ -21,7 +21,7 @@ def _blocks(message):
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
-def _chat(body, ids, assistant_keys=()):
+def _chat(body, ids, assistant_keys=(), own_ids=()):
     messages, waiting, seen = body["messages"], [], []
     assert messages
     for message in messages:
@@ -38,11 +38,13 @@ def _chat(body, ids, assistant_keys=()):
             assert message["content"] or message.get("tool_calls"), "an empty turn"
             assert message.get("tool_calls") != []
         for call in message.get("tool_calls", ()):
-            _matches(ids, call["id"])
+            assert call["id"] not in waiting
+            if call["id"] not in own_ids:
+                _matches(ids, call["id"])
+                seen.append(call["id"])
             _matches("[a-zA-Z0-9_-]{1,64}", call["function"]["name"])
             assert isinstance(json.loads(call["function"]["arguments"]), dict)
             waiting.append(call["id"])
-            seen.append(call["id"])
     assert not waiting, "a call with no result"
     _unique(seen)
     assert body.get("tools") or not body.keys() & {
@@ -74,12 +76,15 @@ def mistral(body):
     assert ("tool", "user") not in itertools.pairwise(roles)
 
 
-def compatible(body):
+def compatible(body, own_ids=()):
+    """`own_ids` are those that the model itself made, which it takes as they are."""
     roles = _chat(
         body,
         ".{1,40}",
         ["reasoning_content", "reasoning", "reasoning_details", "extra_content"],
+        own_ids,
     )
+    assert not {("tool", "user"), ("user", "user")} & {*itertools.pairwise(roles)}
     assert "system" not in roles[1:] and "store" not in body
 
 

@@ -154,7 +154,7 @@ def test_a_profile_alone_adds_a_provider_of_a_known_format(build, tmp_path):
         (
             "toml",
             "[transcript]",
-            '[transcript]\nrefused_orders = [["user", "user"]]',
+            '[transcript]\nrefused_orders = [["user", "results"]]',
             "must hold",
         ),
         ("toml", "truncated = [", 'truncated = ["COMPLETE", ', "twice"),

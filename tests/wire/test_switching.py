@@ -31,6 +31,7 @@ class Conversation:
         self.package, self.random = package, random.Random(seed)
         self.messages = [system("Be brief.")] * self.random.randrange(3)
         self.said = []
+        self.own_ids = set()  # those that `compatible` made against its own rule
         self.secrets = {}  # the provider that each must go back to
         self.earlier = {}  # each provider's last encoding of the history
         if not self.messages or self.random.random() < 0.8:
@@ -55,7 +56,8 @@ class Conversation:
             )
         request = desk.request(self.messages)
         body, text = request.body, request.content.decode()
-        CHECKERS[desk.name](body)
+        own = [self.own_ids] if desk.name == "compatible" else []
+        CHECKERS[desk.name](body, *own)
         assert all(words in text for words in self.said)
         for secret, owner in self.secrets.items():
             assert (secret in text) == (owner == desk.name), (secret, request.notes)
@@ -79,6 +81,8 @@ class Conversation:
             text, calls, secret, is_cut=self.random.random() < 0.15, request=request
         )
         self.messages.append(ending.reply.message)
+        if desk.name == "compatible":
+            self.own_ids |= {call.id for call in ending.calls} & {*_IDS[-2:]}
         if secret and desk.name in HAS_STATE and (calls or text.strip()):
             self.secrets[secret] = desk.name
         for call in self.random.sample(ending.calls, len(ending.calls)):

@@ -75,7 +75,9 @@ def test_words_between_a_call_and_its_result_follow_the_result(desk):
     assert in_order(request, "finished", "Stop that") and noted(
         request, "message 2: moved"
     )
-    assert noted(request, "filler") == (desk.name in ("mistral", "bedrock"))
+    assert noted(request, "filler") == (
+        desk.name in ("mistral", "bedrock", "compatible")
+    )
 
 
 def test_an_unanswered_call_is_named_and_can_be_closed(desk):
