@@ -46,6 +46,7 @@ FACTS = Facts(
     tool_names=NameRule("a-zA-Z0-9_-", 128),
     allows_id=re.compile("[a-zA-Z0-9_-]{1,64}").fullmatch,
     headers={"content-type": "application/json", "anthropic-version": "2026-10-21"},
+    keeps_own_ids=True,
     refused_orders=frozenset(
         {
             ("assistant", "assistant"),

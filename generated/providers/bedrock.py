@@ -50,6 +50,8 @@ FACTS = Facts(
     tool_names=NameRule("a-zA-Z0-9_-", 64, "a-zA-Z"),
     allows_id=re.compile("[a-zA-Z0-9_-]{1,64}").fullmatch,
     headers={"content-type": "application/json"},
+    keeps_own_ids=True,
+    family_ids=frozenset({("kimi", "functions\\.[a-zA-Z0-9_-]{1,49}:[0-9]{1,4}")}),
     refused_orders=frozenset(
         {
             ("assistant", "assistant"),
@@ -121,6 +123,10 @@ def _is_claude(prompt: Prompt) -> bool:
     They go in `additionalModelRequestFields` (recording 44fa92b918bc).
     """
     return "anthropic." in prompt.model
+
+
+def _is_nova(prompt: Prompt) -> bool:
+    return "amazon.nova" in prompt.model
 
 
 def _effort(prompt: Prompt) -> JsonObject:
@@ -199,7 +205,7 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
             if turn.parts and _is_claude(prompt):
                 content = [block for block in content if not _is_unsigned(block)]
         elif isinstance(turn, Results):
-            content = [_result(result) for result in turn.results]
+            content = [_result(result, prompt) for result in turn.results]
         elif isinstance(turn, User):
             content = [_block(part, prompt) for part in turn.parts]
         # Neighbouring turns of one role become one message, since models expect the
@@ -241,13 +247,18 @@ def _call(call: Call) -> JsonObject:
     }
 
 
-def _result(result: Result) -> JsonObject:
+def _result(result: Result, prompt: Prompt) -> JsonObject:
+    # Only Claude and Nova take a status (botocore, ToolResultBlock in service-2.json).
+    has_status = result.is_error and (_is_claude(prompt) or _is_nova(prompt))
+    text = result.text if has_status else result.marked_text
     # Results are sent as text, which is never blank. Mistral's models refuse JSON that
     # is no object, and several models refuse blank text (as pydantic-ai 2.85 reports
     # in models/bedrock.py).
-    text = result.text if result.text.strip() else "(empty)"
-    block = {"toolUseId": result.call.id, "content": [{"text": text}]}
-    return {"toolResult": {**block, "status": "error"} if result.is_error else block}
+    content = [_text(text if text.strip() else "(empty)")]
+    status = "error" if has_status else None
+    return {
+        "toolResult": given(toolUseId=result.call.id, content=content, status=status)
+    }
 
 
 # 3. Reply in.

@@ -71,12 +71,16 @@ FACTS = Facts(
     tool_names=NameRule("a-zA-Z0-9_-", 64, "a-zA-Z_"),
     allows_id=re.compile("[a-zA-Z0-9_-]{1,40}").fullmatch,
     headers={"content-type": "application/json"},
+    keeps_own_ids=True,
+    family_ids=frozenset({("kimi", "functions\\.[a-zA-Z0-9_-]+:[0-9]+")}),
     refused_orders=frozenset(
         {
             ("assistant", "assistant"),
             ("assistant", "end"),
+            ("results", "user"),
             ("start", "assistant"),
             ("start", "end"),
+            ("user", "user"),
         }
     ),
     state_is_per_model=True,

@@ -47,6 +47,7 @@ FACTS = Facts(
     tool_names=NameRule("a-zA-Z0-9_-", 64),
     allows_id=re.compile("[!-~]{1,40}").fullmatch,
     headers={"content-type": "application/json"},
+    keeps_own_ids=True,
     takes_late_system=True,
     retry_statuses=frozenset(
         {408, 409, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529}

@@ -43,6 +43,7 @@ FACTS = Facts(
     tool_names=NameRule("a-zA-Z0-9_-", 64),
     allows_id=re.compile("[!-~]{1,64}").fullmatch,
     headers={"content-type": "application/json"},
+    keeps_own_ids=True,
     takes_late_system=True,
     takes_result_images=True,
     retry_statuses=frozenset(

@@ -15,12 +15,13 @@ from .conversation.messages import Image, Message
 from .conversation.reply import Outcome, Reply, Usage, total, usage
 from .errors import RequestError
 from .json_codec import JsonObject, NotJson, decode, encode, to_bytes, with_all_digits
+from .request.encoding import encode_body
 from .request.facts import Endpoint, Facts
 from .request.names import NameRule
 from .request.offered_tools import OfferedTools
 from .request.options import Options, merge
 from .request.prompt import Prompt, given
-from .request.replay import origin_of
+from .request.replay import Target, origin_of
 from .request.turns import Assistant, Call, Result, Results, System, Turn, User
 from .response.amazon_frames import AmazonFrames
 from .response.errors import ProviderError
@@ -166,14 +167,12 @@ class Provider(Generic[Offered_co]):
         """
         endpoint = self.endpoint(preset)
         origin = origin_of(endpoint, base_url) if base_url else endpoint.name
-        state_origin = origin if replay_state else None
-        prompt = Prompt(
-            self.facts, endpoint, model, messages, tools, options, stream, state_origin
-        )
+        target = Target(endpoint, origin, model, replay_state)
+        prompt = Prompt(self.facts, target, messages, tools, options, stream)
         prompt.fill_reasoning = fill_reasoning
         try:
             body = _with_extra(self.body(prompt), options.get("extra"))
-            content = _encode_body(body)
+            content = encode_body(body, messages, prompt.notes)
         except NotJson as error:
             if not prompt.history.has_state:
                 raise RequestError(f"the request cannot be encoded: {error}") from None
@@ -225,15 +224,3 @@ def _with_extra(body: JsonObject, extra: Mapping[str, Any] | None) -> JsonObject
         if type(body[key]) is bytes:
             body[key] = with_all_digits(decode(body[key].decode()))
     return merge(body, with_all_digits(dict(extra)))
-
-
-def _encode_body(body: JsonObject) -> bytes:
-    """Members that are bytes are JSON already, and are spliced in at the end."""
-    plain: JsonObject = {}
-    ready: list[bytes] = []
-    for key, value in body.items():
-        if type(value) is bytes:
-            ready += b',"', key.encode(), b'":', value
-        else:
-            plain[key] = value
-    return b"".join([to_bytes(encode(plain, may_be_long=False)[:-1]), *ready, b"}"])

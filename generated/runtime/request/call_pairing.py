@@ -3,17 +3,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from ..checks.argument_text import decode_arguments
 from ..conversation.messages import Image, RejectedCall, ToolCall, ToolResult
-from ..conversation.state import State
+from ..conversation.state import CallPart, State
 from ..errors import RequestError
 from ..json_codec import encode, with_all_digits
 from .declarations import to_wire
 from .names import fingerprint
 from .offered_tools import OfferedTools
+from .replay import Target
 from .turns import Call, Notes, Result, Results, User
 
 # Nine letters and digits are a legal id everywhere.
@@ -23,22 +25,26 @@ _ID_LENGTH = 9
 class CallPairing:
     """Takes the calls of one turn, then their results, and then the next turn's."""
 
-    def __init__(self, tools: OfferedTools, notes: Notes) -> None:
+    def __init__(self, tools: OfferedTools, target: Target, notes: Notes) -> None:
         self.waiting: dict[str, list[Call]] = {}  # by the transcript's id
         self.moved_images: list[User] = []  # to be sent after the results
         self._tools = tools
         self._facts = tools.facts
+        self._target = target
         self._notes = notes
         self._ids: set[str] = set()
         self._calls: list[Call] = []
         self._results: list[Result] = []
 
     def open(
-        self, calls: Sequence[ToolCall | RejectedCall], state: State | None
+        self,
+        calls: Sequence[ToolCall | RejectedCall],
+        state: State | None,
+        is_replayed: bool,
     ) -> list[Call]:
         self._calls, self._results = [], []
         for call in calls:
-            self._calls.append(self._call(call, state))
+            self._calls.append(self._call(call, state, is_replayed))
         return self._calls
 
     def answer(self, given: ToolResult) -> Results | None:
@@ -78,7 +84,9 @@ class CallPairing:
             "to tell the model that the outcome is unknown."
         )
 
-    def _call(self, given: ToolCall | RejectedCall, state: State | None) -> Call:
+    def _call(
+        self, given: ToolCall | RejectedCall, state: State | None, is_replayed: bool
+    ) -> Call:
         declaration = self._tools.declaration(given.name)
         if isinstance(given, ToolCall):
             arguments = given.arguments
@@ -90,13 +98,32 @@ class CallPairing:
             arguments = self._rejected_arguments(given)
         name = declaration.name if declaration else self._unknown_name(given.name)
         id = given.id
-        is_legal = self._facts.allows_id(id) or (state and _is_named_in(state, id))
-        if not is_legal or id in self._ids:
+        if self._facts.allows_id(id):
+            is_kept = id not in self._ids
+        elif self._is_models_own(id, state):
+            # Such an id may recur in later turns, as Kimi's are a name and a count.
+            is_kept = id not in self.waiting
+        else:
+            is_signed = is_replayed and _is_named_in(state, id)
+            is_kept = is_signed and id not in self._ids
+        if not is_kept:
             id = self._new_id(id)
         self._ids.add(id)
         call = Call(id, name, with_all_digits(arguments))
         self.waiting.setdefault(given.id, []).append(call)
         return call
+
+    def _is_models_own(self, id: str, state: State | None) -> bool:
+        """A model that is shown ids of another form than its own may stop calling."""
+        facts, target = self._facts, self._target
+        if state and target.made(state) and facts.takes_own_ids(target.origin):
+            made = (part.id for part in state.parts if isinstance(part, CallPart))
+            if id in made:
+                return True
+        return any(
+            family in target.model.lower() and re.fullmatch(form, id)
+            for family, form in facts.family_ids
+        )
 
     def _rejected_arguments(self, call: RejectedCall) -> dict[str, Any]:
         try:
@@ -136,6 +163,7 @@ class CallPairing:
         return text or "The images follow.", ()
 
 
-def _is_named_in(state: State, id: str) -> bool:
+def _is_named_in(state: State | None, id: str) -> bool:
     """A signature may refer to its call by the provider's own id, which must stay."""
-    return bool(id) and any(repr(id) in repr(part.wire) for part in state.parts)
+    parts = state.parts if state and id else ()
+    return any(repr(id) in repr(part.wire) for part in parts)

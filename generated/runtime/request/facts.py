@@ -41,6 +41,9 @@ class Facts:
     tools: ToolSet[Any]  # those of the package that holds the provider's module
     tool_names: NameRule
     allows_id: Callable[[str], object]
+    keeps_own_ids: bool = False
+    # Pairs of a word in a model's name and the form of the ids that such a model makes.
+    family_ids: frozenset[tuple[str, str]] = frozenset()
     # Pairs of turns that may not be neighbours, such as ("results", "user").
     refused_orders: frozenset[tuple[str, str]] = frozenset()
     takes_late_system: bool = False
@@ -56,6 +59,13 @@ class Facts:
     bad_call_codes: frozenset[str] = frozenset()
     missing_reasoning_codes: frozenset[str] = frozenset()
     max_unstreamed_tokens: int | None = None  # how far a retry may raise max_tokens
+
+    def takes_own_ids(self, origin: str) -> bool:
+        """Whether a model there gets back the ids that it made, even illegal ones.
+
+        At a vendor's own address, with only that vendor's models, the rule is certain.
+        """
+        return self.keeps_own_ids and (self.state_is_per_model or "@" in origin)
 
     def declarations_of(self, tools: ToolSet[Any]) -> Mapping[str, Declaration]:
         """This provider's form of one package's tools, by their canonical names."""

@@ -14,29 +14,25 @@ from ..conversation.messages import AssistantMessage, Image, Message, ResultsMes
 from ..conversation.state import State
 from ..conversation.transcript import check_transcript
 from ..errors import SHAPE_ERRORS, RequestError
-from ..json_codec import JsonObject, NotJson
+from ..json_codec import NotJson
 from .call_pairing import CallPairing
 from .offered_tools import OfferedTools
-from .replay import PromptDigest, place_state
+from .replay import PromptDigest, Target, place_state
 from .turns import FILLER_ANSWER, Assistant, Content, Notes, Results, System, Turn, User
 
 
 class History:
-    def __init__(
-        self, tools: OfferedTools, origin: str | None, model: str, tools_sent: bytes
-    ) -> None:
-        """State from `origin` is replayed. If that is None, no state is."""
+    def __init__(self, tools: OfferedTools, target: Target, tools_sent: bytes) -> None:
         self.system = ""
         self.turns: list[Turn] = []
         self.notes = Notes()
         self.has_state = False  # whether any is replayed
         self._facts = tools.facts
-        self._origin = origin
-        self._model = model
+        self._target = target
         self._tools_sent = tools_sent
         self._last = "start"  # the kind of the last turn
         self._cannot_precede = tools.facts.cannot_precede
-        self._pairing = CallPairing(tools, self.notes)
+        self._pairing = CallPairing(tools, target, self.notes)
         self._held_back: list[tuple[str, Turn]] = []
         self._taken_early: set[int] = set()  # positions of results
         self._digest: PromptDigest | None = None
@@ -95,7 +91,7 @@ class History:
             self.notes.add(
                 f"added a filler turn, as {kind} cannot follow {self._last} here"
             )
-            is_answer = self._last == "results"
+            is_answer = self._last in ("results", "user")
             self.turns.append(
                 Assistant(FILLER_ANSWER) if is_answer else User("Continue.")
             )
@@ -171,12 +167,13 @@ class History:
         text = message.get("content") or ""
         turn = Assistant("" if text.isspace() else text)
         saved = message.get("state") or (given[0].state if given else None)
-        state = None
+        found = state = None
         if saved:
             self._add_filler_before("assistant")  # the digest must include it
-            state = self._replayable(saved)
+            found = State.from_json(saved)
+            state = self._replayable(found)
         if given:
-            turn.calls = self._pairing.open(given, state)
+            turn.calls = self._pairing.open(given, found, is_replayed=bool(state))
         if state:
             self.has_state = True
             place_state(turn, text, given, state)
@@ -189,15 +186,16 @@ class History:
         if turn.is_paused:
             self._last = "paused"
 
-    def _replayable(self, saved: JsonObject) -> State | None:
-        state = State.from_json(saved)
-        if self._origin is None:
+    def _replayable(self, state: State | None) -> State | None:
+        if state and not (state.is_paused or any(part.wire for part in state.parts)):
+            return None  # it only records which model made the calls' ids
+        if not self._target.replays_state:
             reason = "as none is replayed"
         elif state is None:
             reason = "which is damaged"
-        elif state.origin != self._origin:
+        elif state.origin != self._target.origin:
             reason = f"which is for {state.origin}"
-        elif state.model not in (None, self._model):
+        elif not self._target.made(state):
             reason = f"which is for {state.model}"
         elif self.notes.position < self._last_refusal:
             reason = "which the provider has refused"
@@ -213,7 +211,9 @@ class History:
     def _last_refusal(self) -> int:
         """The position of the last turn that came only once state was left out."""
         marks = enumerate(each.get("state_refused_by") for each in self._messages)
-        return max((n for n, origin in marks if origin == self._origin), default=0)
+        return max(
+            (n for n, origin in marks if origin == self._target.origin), default=0
+        )
 
     def _is_same_prompt(self, digest: str | None) -> bool:
         """With no digest, assume so, unless an earlier turn has shown a change."""
@@ -221,7 +221,10 @@ class History:
 
     def _add_results(self, results: Results) -> None:
         self._add("results", results)
-        while self._pairing.moved_images:
-            self._add("user", self._pairing.moved_images.pop(0))
+        moved, self._pairing.moved_images = self._pairing.moved_images, []
+        if moved and "user" in self._cannot_precede["user"]:
+            moved = [User([part for turn in moved for part in turn.parts])]
+        for turn in moved:
+            self._add("user", turn)
         while self._held_back:
             self._add(*self._held_back.pop(0))

@@ -9,10 +9,11 @@ from typing import Any, NoReturn
 from ..conversation.messages import Message
 from ..errors import RequestError
 from ..json_codec import JsonObject
-from .facts import Endpoint, Facts
+from .facts import Facts
 from .history import History
 from .offered_tools import offer
 from .options import Options, Tools, check_options
+from .replay import Target
 
 
 class Prompt:
@@ -21,17 +22,16 @@ class Prompt:
     def __init__(
         self,
         facts: Facts,
-        endpoint: Endpoint,
-        model: str,
+        target: Target,
         messages: Sequence[Message],
         tools: Tools | None,
         options: Options,
         stream: bool,
-        state_origin: str | None,
     ) -> None:
         check_options(options)
-        if not model or not isinstance(model, str):
-            raise RequestError("the model's name is missing")
+        endpoint, model = target.endpoint, target.model
+        if not (model and isinstance(model, str) and model.isprintable()):
+            raise RequestError("the model's name is missing, or is not plain text")
         if not messages or isinstance(messages, (str, dict)):
             raise RequestError("messages must be a list with at least one message")
         self.facts = facts = facts.by_endpoint[endpoint.name]
@@ -62,7 +62,7 @@ class Prompt:
         tools_sent = self.tools.json
         if (extra := options.get("extra")) and "tools" in extra:
             tools_sent += ascii(extra["tools"]).encode()
-        self.history = History(self.tools, state_origin, model, tools_sent)
+        self.history = History(self.tools, target, tools_sent)
         self.history.read(messages)
         self.system = self.history.system
         self.turns = self.history.turns

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..conversation.messages import RejectedCall, ToolCall
 from ..conversation.state import CallPart, OpaquePart, State, TextPart
@@ -12,6 +12,18 @@ from ..json_codec import encode, to_bytes
 from .facts import Endpoint
 from .names import fingerprint
 from .turns import Assistant, Call, Results, Turn, User
+
+
+class Target(NamedTuple):
+    """Where a request goes, and whether state that came from there goes back."""
+
+    endpoint: Endpoint
+    origin: str
+    model: str
+    replays_state: bool
+
+    def made(self, state: State) -> bool:
+        return state.origin == self.origin and state.model in (None, self.model)
 
 
 def origin_of(endpoint: Endpoint, base_url: str) -> str:

@@ -85,7 +85,12 @@ def accept(reply: Reply) -> Reply:
 
 
 def _state(reading: Reading, context: RequestContext, outcome: Outcome) -> State | None:
-    has_state = any(part.wire for part in reading.parts)
+    facts = context.tools.facts
+    # An id that breaks the provider's rule goes back only to the model that made it.
+    has_own_ids = facts.takes_own_ids(context.origin) and not all(
+        facts.allows_id(call.part.id) for call in reading.calls
+    )
+    has_state = has_own_ids or any(part.wire for part in reading.parts)
     has_substance = reading.text.strip() or reading.calls or reading.has_server_work
     if outcome in ("refused", "failed") or not (has_state and has_substance):
         return None
@@ -93,7 +98,7 @@ def _state(reading: Reading, context: RequestContext, outcome: Outcome) -> State
     return State(
         context.origin,
         reading.parts,
-        model=context.model if context.tools.facts.state_is_per_model else None,
+        model=context.model if facts.state_is_per_model or has_own_ids else None,
         is_bound=reading.is_bound,
         prompt_digest=history.digest() if history and reading.is_bound else None,
         is_paused=outcome == "paused",
