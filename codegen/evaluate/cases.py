@@ -28,6 +28,7 @@ _SPELLINGS = {
 }
 _EXPECT_SPELLINGS = {"tool": ("name",), "arguments": ("args",), "ignore": ()}
 _MESSAGE_KEYS = ("role", "content", "tool_calls", "state", "results")
+_CHAT_KEYS = ("name", "refusal", "function_call", "annotations", "audio")
 _SHAPE = 'Write one object a line, as in {"prompt": "Hi", "tool": null}.'
 
 
@@ -106,7 +107,7 @@ class CaseReader:
                 complain("bad-case", "the prompt must be text, and not blank", "")
                 return []
             value = [{"role": "user", "content": value}]
-        if isinstance(value, list):
+        if isinstance(value, list) and not any(map(_needs_converting, value)):
             value = {"format": fields.get("format", 1), "messages": value}
         messages = self._load(value, complain)
         if messages and self._system and messages[0]["role"] != "system":
@@ -116,8 +117,11 @@ class CaseReader:
     def _load(self, saved: Any, complain: Complain) -> list[Any]:
         api = self._package.api
         try:
-            text = saved if isinstance(saved, str) else json.dumps(saved)
-            messages: list[Any] = api.load_messages(text)
+            if isinstance(saved, list):
+                messages: list[Any] = api.from_openai(saved)
+            else:
+                text = saved if isinstance(saved, str) else json.dumps(saved)
+                messages = api.load_messages(text)
         except api.TranscriptError as error:
             remedy = 'Give a list of {"role", "content"}, or what dump_messages saves.'
             complain("bad-transcript", str(error), remedy)
@@ -145,6 +149,16 @@ class CaseReader:
             self._asked[fingerprint] += 1
             keys[candidate.name] = f"{fingerprint}-{self._asked[fingerprint]}"
         return keys
+
+
+def _needs_converting(message: Any) -> bool:
+    """Whether it has something that Chat Completions has, and a transcript has not."""
+    match message:
+        case {"role": "tool" | "function" | "developer"}:
+            return True
+        case {"content": [{"type": _}, *_]} | {"tool_calls": [{"function": _}, *_]}:
+            return True
+    return isinstance(message, dict) and not message.keys().isdisjoint(_CHAT_KEYS)
 
 
 def _complainer(faults: list[Diagnostic], place: Place) -> Complain:

@@ -119,6 +119,9 @@ class Errors:
     retry_statuses: tuple[int, ...] = ()
     retry_codes: tuple[str, ...] = ()
     final_codes: tuple[str, ...] = ()
+    overflow_codes: tuple[str, ...] = ()
+    # Profiles whose servers may answer in this format. Their overflow codes are added.
+    overflow_codes_from: tuple[str, ...] = ()
     quota_codes: tuple[str, ...] = ()
     bad_call_codes: tuple[str, ...] = ()
     missing_reasoning_codes: tuple[str, ...] = ()

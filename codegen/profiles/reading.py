@@ -18,7 +18,7 @@ from ..diagnostics import Diagnostic, Failure, Place
 from ..load.spelling import suggest
 from ..resources import TEMPLATES
 from ..settings import Settings
-from .profile import Profile, provider_names
+from .profile import Errors, Profile, provider_names
 
 _TYPE_WORDS = {
     str: "text",
@@ -121,9 +121,30 @@ def _read_profile(
     if not reader.faults:
         for pointer, message in _faults_in(profile):
             reader.refuse(pointer, message)
+        profile = _with_borrowed_codes(profile, reader, {**own, **built_in})
     if reader.faults:
         raise Failure(reader.faults)
     return profile
+
+
+def _with_borrowed_codes(
+    profile: Profile, reader: "_Reader", files: dict[str, Path]
+) -> Profile:
+    """Add the overflow codes that the profiles in `overflow_codes_from` list."""
+    codes = profile.errors.overflow_codes
+    for name in profile.errors.overflow_codes_from:
+        if name not in files:
+            remedy = suggest(name, files, f"Use one of {', '.join(files)}.")
+            message = f"has {name!r}, which is no profile"
+            reader.refuse("/errors/overflow_codes_from", message, remedy)
+            continue
+        table = _merged_table(files[name], files, files, ()).get("errors", {})
+        lender = _Reader(files[name])
+        if lent := lender.convert(table, Errors, "/errors"):
+            codes += lent.overflow_codes
+        reader.faults += lender.faults
+    errors = dataclasses.replace(profile.errors, overflow_codes=codes)
+    return dataclasses.replace(profile, errors=errors)
 
 
 def _merged_table(

@@ -35,7 +35,7 @@ def view_provider(profile: Profile) -> ProviderView:
     facts = {
         "headers": {"content-type": "application/json", **profile.headers},
         **_settings(profile.transcript, "call_ids"),
-        **_settings(profile.errors),
+        **_settings(profile.errors, "overflow_codes_from"),
     }
     facts = {k: frozenset(v) if isinstance(v, tuple) else v for k, v in facts.items()}
     if profile.strict and profile.strict.budget:

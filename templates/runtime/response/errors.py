@@ -1,4 +1,4 @@
-"""The two errors that a response can cause: the provider's fault, or the model's."""
+"""The errors that a response can cause: the provider's, or the model's."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from typing import Any, Literal, TypeAlias
 from ..conversation.reply import Reply
 from ..errors import Error
 
-ErrorKind: TypeAlias = Literal["bad_call", "final", "missing_reasoning", "quota"]
+ErrorKind: TypeAlias = Literal[
+    "bad_call", "final", "missing_reasoning", "overflow", "quota"
+]
 
 
 class ProviderError(Error):
@@ -37,6 +39,28 @@ class ProviderError(Error):
         self.kind: ErrorKind | None = None  # filled in by the client
         self.timed_out = timed_out
         self.reply: Reply | None = None
+
+
+class ContextOverflow(ProviderError):
+    """The prompt is too long for the model. See `trim_messages`.
+
+    `tokens` is what the server counted, and `limit` is the most that it allows. Some
+    servers count the room for the answer too. Each is None if the server did not say.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        status: int | None = None,
+        body: Any = None,
+        tokens: int | None = None,
+        limit: int | None = None,
+    ) -> None:
+        super().__init__(message, status=status, body=body)
+        self.kind = "overflow"
+        self.tokens = tokens
+        self.limit = limit
 
 
 class ReplyError(Error):
