@@ -125,5 +125,7 @@ def test_the_generator_names_no_provider():
     names = {
         path.stem.split("_")[0] for path in ROOT.glob("templates/providers/*.toml")
     }
-    pattern = re.compile("|".join(names - {"compatible"}), re.I)
+    # `from_openai` is a function of every generated package, which `eval` calls.
+    either = "|".join(names - {"compatible"})
+    pattern = re.compile(rf"(?!(?<=api\.from_)openai\b)(?:{either})", re.I)
     assert [path for path in SOURCES if pattern.search(path.read_text("utf-8"))] == []

@@ -30,7 +30,7 @@ def test_a_long_chat_overflows_and_then_succeeds_once_trimmed(shop, server, prov
                 ask(shop, llm, messages, is_streamed)
             if server == "LLAMA":
                 assert raised.value.tokens > raised.value.limit == WINDOW
-        reply = llm.send(shop.trim_messages(messages, max_tokens=300), max_tokens=8)
+        reply = llm.send(shop.trim_messages(messages, max_tokens=300), max_tokens=16)
     assert reply.text and reply.usage["input_tokens"] <= 300
 
 
@@ -48,5 +48,5 @@ def test_a_run_that_a_huge_result_jams_goes_on_with_prepare(shop, place):
     with connect(shop, *place) as llm:
         with pytest.raises(shop.ContextOverflow):
             llm.run(messages, [])
-        assert llm.run(messages, [], prepare=prepare, max_tokens=8).text
+        assert llm.run(messages, [], prepare=prepare, max_tokens=16).text
     assert len(messages) == 4 and len(result["content"]["log"]) == 9000
