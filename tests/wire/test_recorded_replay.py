@@ -77,7 +77,7 @@ def test_replayed_turns_match_accepted_ones(recorded, wire):
         if reply.outcome == "failed":
             continue  # its calls never run, so they are not replayed
         saved = package.dump_messages([QUESTION, *with_results(reply.message)])
-        tools = [package.tools.by_name(name) for name in request.context.offered]
+        tools = [package.tools.by_name(name) for name in request.context.callable]
         provider = getattr(package.providers, module)
         ours = history_of(
             provider.build_request("m", package.load_messages(saved), tools).body

@@ -214,7 +214,7 @@ def test_reasoning_goes_back_only_whole_and_followed(desk):
     reasoning, message = servers.reply(desk.name, "Hi", secret="SECRET")["output"]
     assert replayed(reasoning, message, reasoning) == [reasoning, message]
     assert replayed(reasoning | {"encrypted_content": None}, message) == [
-        {"role": "assistant", "content": "Hi"}
+        {"type": "message", "role": "assistant", "content": "Hi"}
     ]
 
 
