@@ -59,7 +59,8 @@ def test_any_transcript_trimmed_to_any_budget_is_legal_everywhere(package, first
             assert trimmed[: len(prompt)] == prompt
             assert all(any(m is last for m in trimmed) for last in questions[-1:])
             for name in PROVIDERS:
-                CHECKERS[name](Desk(package, name).request(trimmed).body)
+                own = [talk.own_ids] if name == "compatible" else []
+                CHECKERS[name](Desk(package, name).request(trimmed).body, *own)
         assert package.trim_messages(messages, whole) == messages
         assert package.dump_messages(messages) == saved
 
