@@ -29,13 +29,16 @@ from .runtime.conversation.messages import (
     ToolCall,
     ToolResult,
 )
+from .runtime.conversation.openai_messages import from_openai
 from .runtime.conversation.reply import Reply, Usage
 from .runtime.conversation.saving import TranscriptError, dump_messages, load_messages
+from .runtime.conversation.token_counts import estimate_tokens
 from .runtime.conversation.transcript import close_unanswered, unanswered_calls
+from .runtime.conversation.trimming import trim_messages
 from .runtime.errors import Error, InvalidArguments, Problem, RequestError
 from .runtime.provider import Request
 from .runtime.request.options import Options
-from .runtime.response.errors import ProviderError, ReplyError
+from .runtime.response.errors import ContextOverflow, ProviderError, ReplyError
 
 if TYPE_CHECKING:
     from .runtime.client.attempts import Exchange
@@ -80,6 +83,7 @@ __all__ = [
     "ArgumentsDelta",
     "CallEnded",
     "CallStarted",
+    "ContextOverflow",
     "Error",
     "Event",
     "Exchange",
@@ -121,8 +125,11 @@ __all__ = [
     "close_unanswered",
     "connect",
     "dump_messages",
+    "estimate_tokens",
+    "from_openai",
     "handle",
     "load_messages",
     "tools",
+    "trim_messages",
     "unanswered_calls",
 ]

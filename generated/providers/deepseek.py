@@ -63,6 +63,16 @@ FACTS = Facts(
             "service_unavailable_error",
         }
     ),
+    overflow_codes=frozenset(
+        {
+            "However, you requested {tokens} tokens",
+            "Input tokens exceed the configured limit of {limit}",
+            "context_length_exceeded",
+            "exceeds the context window",
+            "maximum context length is {limit} tokens",
+            "messages resulted in {tokens} tokens",
+        }
+    ),
     strict_is_all_or_none=True,
 )
 

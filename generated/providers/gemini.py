@@ -55,6 +55,14 @@ FACTS = Facts(
         }
     ),
     retry_statuses=frozenset({408, 429, 500, 502, 503, 504, 529}),
+    overflow_codes=frozenset(
+        {
+            "exceeds the maximum number of tokens allowed {limit}",
+            "input token count ({tokens}) exceeds the maximum number of tokens allowed ({limit})",
+            "input token count exceeds the maximum number of tokens allowed",
+            "input token count is {tokens} but model only supports up to {limit}",
+        }
+    ),
     bad_call_codes=frozenset(
         {"MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL"}
     ),

@@ -59,6 +59,42 @@ FACTS = Facts(
     retry_codes=frozenset(
         {"error", "rate_limit_error", "server_error", "service_unavailable_error"}
     ),
+    overflow_codes=frozenset(
+        {
+            '"n_ctx":{limit}',
+            '"n_prompt_tokens":{tokens}',
+            "({tokens} tokens) is longer than the model's context length ({limit} tokens)",
+            "3059",
+            "However, you requested about {tokens} tokens",
+            "However, you requested {tokens} tokens",
+            "However, your request has {tokens} input tokens",
+            "Input tokens exceed the configured limit of {limit}",
+            "Prompt contains {tokens} tokens",
+            "Trying to keep the first {tokens} tokens",
+            "You passed {tokens} input tokens and requested {tokens} output tokens",
+            "context length is only {limit} tokens",
+            "context length of only {limit} tokens",
+            "context window exceeds limit",
+            "context_length_exceeded",
+            "exceed_context_size_error",
+            "exceeded model token limit: {limit} (requested: {tokens})",
+            "exceeds the available context size",
+            "exceeds the context window",
+            "initial prompt is greater than the context length",
+            "input tokens ({tokens} > {limit} - {tokens})",
+            "input tokens, for a total of at least {tokens} tokens",
+            "longer than the maximum model length of {limit}",
+            "maximum context length is {limit} tokens",
+            "maximum prompt length is {limit} but the request contains {tokens} tokens",
+            "messages resulted in {tokens} tokens",
+            "n_keep ({tokens}) >= n_ctx ({limit})",
+            "n_keep: {tokens} >= n_ctx: {limit}",
+            "prompt (length {tokens}) is longer",
+            "reduce the length of the messages",
+            "request ({tokens} tokens) exceeds the available context size ({limit} tokens)",
+            "too large for model with {limit} maximum context length",
+        }
+    ),
 )
 
 # What each stop word means. Any other is a failure.

@@ -62,7 +62,54 @@ FACTS = Facts(
             "too_many_requests",
         }
     ),
-    final_codes=frozenset({"context_length_exceeded"}),
+    overflow_codes=frozenset(
+        {
+            '"n_ctx":{limit}',
+            '"n_prompt_tokens":{tokens}',
+            "({tokens} tokens) is longer than the model's context length ({limit} tokens)",
+            "3059",
+            "However, you requested about {tokens} tokens",
+            "However, you requested {tokens} tokens",
+            "However, your request has {tokens} input tokens",
+            "Input is too long",
+            "Input tokens exceed the configured limit of {limit}",
+            "Prompt contains {tokens} tokens",
+            "Too many input tokens",
+            "Trying to keep the first {tokens} tokens",
+            "You passed {tokens} input tokens and requested {tokens} output tokens",
+            "context length is only {limit} tokens",
+            "context length of only {limit} tokens",
+            "context window exceeds limit",
+            "context_length_exceeded",
+            "exceed context limit: {tokens} + {tokens} > {limit}",
+            "exceed_context_size_error",
+            "exceeded model token limit: {limit} (requested: {tokens})",
+            "exceeds the available context size",
+            "exceeds the context window",
+            "exceeds the maximum number of tokens allowed {limit}",
+            "initial prompt is greater than the context length",
+            "input length exceeds the context length",
+            "input token count ({tokens}) exceeds the maximum number of tokens allowed ({limit})",
+            "input token count exceeds the maximum number of tokens allowed",
+            "input token count is {tokens} but model only supports up to {limit}",
+            "input tokens ({tokens} > {limit} - {tokens})",
+            "input tokens, for a total of at least {tokens} tokens",
+            "longer than the maximum model length of {limit}",
+            "maximum context length is {limit} tokens",
+            "maximum prompt length is {limit} but the request contains {tokens} tokens",
+            "messages resulted in {tokens} tokens",
+            "n_keep ({tokens}) >= n_ctx ({limit})",
+            "n_keep: {tokens} >= n_ctx: {limit}",
+            "prompt (length {tokens}) is longer",
+            "prompt is too long",
+            "prompt too long; exceeded",
+            "reduce the length of the messages",
+            "request ({tokens} tokens) exceeds the available context size ({limit} tokens)",
+            "too large for model with {limit} maximum context length",
+            "too many total text bytes",
+            "{tokens} tokens > {limit} maximum",
+        }
+    ),
     quota_codes=frozenset(
         {
             "api_key_spend_limit_exceeded",
@@ -173,7 +220,8 @@ def _assistant(turn: Assistant) -> list[JsonObject]:
 
 
 def _text(text: str) -> JsonObject:
-    return {"role": "assistant", "content": text}
+    # OpenAI does not need the type, but llama.cpp refuses the item without it.
+    return {"type": "message", "role": "assistant", "content": text}
 
 
 def _call(call: Call) -> JsonObject:

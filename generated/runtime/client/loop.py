@@ -29,6 +29,7 @@ from .decisions import (
     repeated_calls,
 )
 from .handlers import Handler
+from .preparing import Prepare, prepared
 from .running import MAX_AT_ONCE, CallRunner, Recorder, error_result
 from .turn import SendOptions, Totals, TurnOutput, TurnRequest
 from .waiting import Waits
@@ -48,6 +49,7 @@ class RunOptions(SendOptions, total=False):
     rerun: Calls  # those that have started, and whose outcome is unknown
     # Gets the transcript after each turn, before a handler starts, and after each result.
     checkpoint: Callable[[list[Message]], object]
+    prepare: Prepare  # gets a copy of the transcript, and returns what a turn sends
 
 
 class StepLimitReached(Error):
@@ -82,6 +84,7 @@ class ToolLoop:
         self._at_once = MAX_AT_ONCE if given.pop("concurrent", False) else 1
         self._decided = [given.pop(name, ()) for name in ("approve", "deny", "rerun")]
         self._recorder = Recorder(waits, messages, given.pop("checkpoint", None))
+        self._prepare = given.pop("prepare", None)
         # One run is one conversation, so a router keeps it on one model.
         self._options = {**given, "key": given.get("key") or os.urandom(8).hex()}
         self._totals = Totals()
@@ -108,7 +111,8 @@ class ToolLoop:
                         f"the model has not finished after {self._max_steps} steps"
                     )
                     raise StepLimitReached(message)
-                turn, reply = self._turn_request(is_streamed), None
+                sent = await prepared(self._messages, self._prepare, self._waits)
+                turn, reply = self._turn_request(sent, is_streamed), None
                 try:
                     async with contextlib.aclosing(take_turn(turn)) as output:
                         async for step in output:
@@ -151,14 +155,14 @@ class ToolLoop:
                 return calls, unanswered.get(position, ())
         return (), ()
 
-    def _turn_request(self, is_streamed: bool) -> TurnRequest:
+    def _turn_request(self, sent: Sequence[Message], is_streamed: bool) -> TurnRequest:
         # A forced `tool_choice` ends with the first result after the user's message;
         # otherwise the model would repeat the call for ever.
         roles = (message["role"] for message in reversed(self._messages))
         last = next((role for role in roles if role in ("user", "tool_results")), None)
         return TurnRequest(
             self._waits,
-            self._messages,
+            sent,
             [handler.tool for handler in self._handlers.values()],
             self._options,
             is_streamed,

@@ -77,7 +77,7 @@ class RetryState:
         self.delay = 0.0
         facts = self._provider.facts
         if isinstance(error, ProviderError):
-            error.kind = error_kind(facts, error.body)
+            error.kind = error.kind or error_kind(facts, error.body)
         elif error.reply.stop in facts.retry_codes:
             error.retryable = True
         if self._turn.is_committed or time.monotonic() >= self.ends_at:

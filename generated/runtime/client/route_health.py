@@ -20,6 +20,8 @@ def is_outage(error: ProviderError | ReplyError) -> bool:
     """Whether to fall back. That must not hide a fault of the request or of the key."""
     if error.retryable or isinstance(error, ReplyError):
         return error.retryable
+    if error.kind == "overflow":  # some servers say this with a 500
+        return False
     status = error.status or 500
     return status >= 500 or status in (402, 429) or error.kind == "quota"
 

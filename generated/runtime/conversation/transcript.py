@@ -10,6 +10,7 @@ from typing import Any
 from ..errors import RequestError, refuse_other_runtime
 from .messages import Image, Message, RejectedCall, ToolCall, ToolResult
 
+_FROM_OPENAI = "from_openai(messages) converts a history in OpenAI's format"
 _UNKNOWN_OUTCOME = (
     "Outcome unknown: this call may or may not have run. Do not assume either."
 )
@@ -27,28 +28,35 @@ def _fault_in(message: Any) -> str | None:
         return f"it must be a dict, not a {type(message).__name__}"
     role, content = message.get("role"), message.get("content")
     if role == "system":
-        return None if isinstance(content, str) else "it needs 'content', as text"
+        if isinstance(content, str):
+            return None
+        return f"it needs 'content', as text{_hint_for_parts(content)}"
     if role == "user":
         if isinstance(content, str) or _is_list_of(content, str, Image):
             return None
-        return "it needs 'content', as text or a list of text and Images"
+        hint = _hint_for_parts(content)
+        return f"it needs 'content', as text or a list of text and Images{hint}"
     if role == "assistant":
         if not isinstance(content or "", str):
-            return "its 'content' must be text"
+            return f"its 'content' must be text{_hint_for_parts(content)}"
         return _fault_in_calls(message.get("tool_calls") or ())
     if role == "tool_results":
         return _fault_in_results(message.get("results"))
-    hint = ""
-    if role in ("tool", "function", "developer"):
-        hint = f". {role!r} is a role of OpenAI's format, which a transcript is not in"
+    hint = f". {_FROM_OPENAI}" if role in ("tool", "function", "developer") else ""
     return f"its 'role' must be system, user, assistant or tool_results{hint}"
+
+
+def _hint_for_parts(content: Any) -> str:
+    has_dicts = isinstance(content, list) and dict in map(type, content)
+    return f". {_FROM_OPENAI}" if has_dicts else ""
 
 
 def _fault_in_calls(calls: Any) -> str | None:
     if not _is_list_of(calls, ToolCall, RejectedCall):
         return (
             "'tool_calls' must be a list of ToolCall(id, name, arguments), not of a "
-            "provider's own dicts. Append `reply.message` to keep a reply"
+            "provider's own dicts. Append `reply.message` to keep a reply. "
+            + _FROM_OPENAI
         )
     for call in calls:
         if not (isinstance(call.id, str) and isinstance(call.name, str)):

@@ -55,6 +55,7 @@ class Facts:
     # Each is an error's code, a stop word, or (with a space) a phrase in a message.
     retry_codes: frozenset[str] = frozenset()
     final_codes: frozenset[str] = frozenset()
+    overflow_codes: frozenset[str] = frozenset()
     quota_codes: frozenset[str] = frozenset()
     bad_call_codes: frozenset[str] = frozenset()
     missing_reasoning_codes: frozenset[str] = frozenset()

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import re
 import time
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
@@ -12,10 +13,11 @@ from typing import Any
 from ..errors import shorten
 from ..json_codec import NotJson, encode
 from ..request.facts import Facts
-from .errors import ErrorKind, ProviderError
+from .errors import ContextOverflow, ErrorKind, ProviderError
 
 _MAX_MESSAGE = 4000
 _CODE_KEYS = ("code", "type", "status", "status_code", "error_code")
+_COUNT = re.compile(r"\{(tokens|limit)\}")  # in a phrase, this stands for a number
 
 
 def is_error(body: Any) -> bool:
@@ -35,7 +37,12 @@ def provider_error(
 ) -> ProviderError:
     """`body` is decoded JSON, or the response's text if that was not JSON."""
     headers = {name.lower(): value for name, value in (headers or {}).items()}
-    if error_kind(facts, body):
+    message, kind = shorten(_message(body), _MAX_MESSAGE), error_kind(facts, body)
+    # A limit on tokens a minute may be worded much like the limit on one prompt.
+    if kind in (None, "final") and status != 429 and _is_overflow(facts, body, message):
+        counts = _counts(facts.overflow_codes, f"{message} {_as_text(body)}")
+        return ContextOverflow(message, status=status, body=body, **counts)
+    if kind:
         retryable = False
     elif status and status >= 300:
         retryable = status in facts.retry_statuses or _has_phrase(
@@ -46,7 +53,7 @@ def provider_error(
             body, {*facts.retry_codes, *map(str, facts.retry_statuses)}
         )
     return ProviderError(
-        shorten(_message(body), _MAX_MESSAGE),
+        message,
         status=status,
         retryable={"true": True, "false": False}.get(
             headers.get("x-should-retry", ""), retryable
@@ -66,6 +73,29 @@ def error_kind(facts: Facts, body: Any) -> ErrorKind | None:
     if _matches(body, facts.quota_codes):
         return "quota"
     return "final" if _matches(body, facts.final_codes) else None
+
+
+def _is_overflow(facts: Facts, body: Any, message: str) -> bool:
+    listed = facts.overflow_codes
+    return _matches(body, listed) or bool(_counts(listed, message))
+
+
+def _counts(phrases: Collection[str], text: str) -> dict[str, int]:
+    """The numbers that `text` has where the phrases have {tokens} and {limit}.
+
+    Those of one name in one phrase are added up. Between phrases, the largest wins.
+    """
+    counts: dict[str, int] = {}
+    for phrase in phrases:
+        pieces = _COUNT.split(phrase)
+        words, names = pieces[::2], pieces[1::2]
+        pattern = r"(\d[\d,]{0,14})".join(map(re.escape, words))
+        if names and (found := re.search(pattern, text, re.IGNORECASE)):
+            numbers = [int(each.replace(",", "")) for each in found.groups()]
+            for name in names:
+                own = (n for n, of in zip(numbers, names, strict=True) if of == name)
+                counts[name] = max(counts.get(name, 0), sum(own))
+    return counts
 
 
 def _matches(body: Any, listed: Collection[str]) -> bool:
@@ -97,11 +127,14 @@ def _message(body: Any) -> str:
     said = [layer.get(key) for layer in _layers(body) for key in keys]
     if texts := [text for text in said if isinstance(text, str) and text]:
         return ": ".join(dict.fromkeys(texts))
+    return _as_text(body).strip() or "the response gives no reason"
+
+
+def _as_text(body: Any) -> str:
     try:
-        text = body if isinstance(body, str) else encode(body)
+        return body if isinstance(body, str) else encode(body)
     except NotJson:
-        text = ""
-    return text.strip() or "the response gives no reason"
+        return ""
 
 
 def _retry_after(body: Any, headers: Mapping[str, str]) -> float | None:
