@@ -40,6 +40,7 @@ class Build:
     runtime: str | None = None  # the package that has it, if this one does not
     has_client: bool = True
     not_strict: dict[str, list[str]] = field(default_factory=dict)  # providers, by tool
+    answers: tuple[str, ...] = ()
 
 
 def load_inputs(settings: Settings) -> tuple[list[ToolSpec], list[Profile]]:
@@ -96,7 +97,7 @@ def compile_package(
     return Build(
         # Each text is let go as its copy is made, since they can be very large.
         {path: HEADER + files.pop(path) for path in sorted(files)},
-        tuple(spec.name for spec in specs),
+        tuple(spec.name for spec in specs if not spec.is_answer),
         tuple(profile.name for profile in profiles),
         statuses,
         tuple(sorted({name for product in products for name in product.libraries})),
@@ -104,6 +105,7 @@ def compile_package(
         settings.runtime,
         settings.client,
         lost_strict_mode(specs, causes),
+        tuple(spec.name for spec in specs if spec.is_answer),
     )
 
 

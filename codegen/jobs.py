@@ -136,13 +136,18 @@ class IndexJob:
 
     tools: dict[str, Home]
     shared: list[Home]
+    answers: dict[str, Home]
 
     @classmethod
     def of(cls, plans: Sequence[ModulePlan]) -> "IndexJob":
-        tools = {
-            p.tool_name: Home(p.module, p.class_name) for p in plans if p.tool_name
-        }
-        return cls(tools, sorted({home for p in plans for home in p.homes.values()}))
+        tools: dict[str, Home] = {}
+        answers: dict[str, Home] = {}
+        for plan in plans:
+            if plan.tool_name:
+                group = answers if plan.is_answer else tools
+                group[plan.tool_name] = Home(plan.module, plan.class_name)
+        shared = {home for plan in plans for home in plan.homes.values()}
+        return cls(tools, sorted(shared), answers)
 
     def key(self) -> str:
         return digest(json.dumps(vars(self)))

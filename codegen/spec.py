@@ -9,7 +9,7 @@ from .diagnostics import Oddity, Place
 
 @dataclass(frozen=True)
 class ToolSpec:
-    """One tool, whatever form and draft it was written in.
+    """One tool or answer, whatever form and draft it was written in.
 
     `schema` is valid, self-contained JSON Schema 2020-12 and is never mutated:
 
@@ -31,3 +31,5 @@ class ToolSpec:
     locate: Callable[[str], Place] = field(compare=False, repr=False)
     oddities: tuple[Oddity, ...] = field(default=(), compare=False, repr=False)
     strict: bool | None = None  # None if the spec does not say
+    is_answer: bool = False  # the schema is that of a final answer, not of arguments
+    wraps_value: bool = False  # the author's root is the schema's property `value`

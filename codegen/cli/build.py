@@ -240,7 +240,7 @@ def _show_build(
     if lost := build.not_strict:
         providers = sorted({name for names in lost.values() for name in names})
         say(
-            f"Not strict for {', '.join(providers)}: {len(lost):,} of {count(len(build.tools), 'tool')}. "
+            f"Not strict for {', '.join(providers)}: {len(lost):,} of {_contents(build)}. "
             "codegen explain says why."
         )
     if errors:
@@ -257,4 +257,9 @@ def _needs(build: Build) -> str:
 
 
 def _scope(build: Build) -> str:
-    return f"{count(len(build.tools), 'tool')} for {count(len(build.providers), 'provider')}"
+    return f"{_contents(build)} for {count(len(build.providers), 'provider')}"
+
+
+def _contents(build: Build) -> str:
+    sizes = {"tool": len(build.tools), "answer": len(build.answers)}
+    return " and ".join(count(size, noun) for noun, size in sizes.items() if size)

@@ -35,6 +35,7 @@ class Package:
                 for name in schema.get("properties", ())
             }
             for spec in specs
+            if not spec.is_answer
         }
 
     def module(self, name: str) -> Any:

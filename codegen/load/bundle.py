@@ -5,9 +5,11 @@ from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from ..diagnostics import Diagnostic, Failure, Place
+from ..diagnostics import Diagnostic, Failure, Place, TooComplex
+from ..schema.budget import budget_for
 from ..schema.kinds import admitted_kinds
-from ..schema.merge import joined_description
+from ..schema.merge import flatten, joined_description
+from ..schema.objects import shaping_union
 from ..schema.walk import ANNOTATIONS, Definitions, Schema, children, reachable, target
 from ..spec import ToolSpec
 from .forms import Entry
@@ -41,8 +43,9 @@ def bundle(library: Library, file: File, entry: Entry, source: str) -> ToolSpec:
     faults = normaliser.faults + list(_cycles(normaliser))
     if faults:
         raise Failure(faults)
-    _check_root(root, definitions, start)
-    schema = _object_root(root, definitions)
+    _check_root(root, definitions, start, needs_object=not entry.is_answer)
+    wraps_value = entry.is_answer and not _is_one_object(root, definitions, start)
+    schema = _wrapped(root) if wraps_value else _object_root(root, definitions)
     description = (
         entry.description if entry.enveloped else schema.pop("description", "")
     )
@@ -52,7 +55,15 @@ def bundle(library: Library, file: File, entry: Entry, source: str) -> ToolSpec:
     locate = partial(normaliser.origins.locate, schema)
     oddities = tuple(normaliser.oddities)
     return ToolSpec(
-        entry.name, description, schema, source, locate, oddities, entry.strict
+        entry.name,
+        description,
+        schema,
+        source,
+        locate,
+        oddities,
+        entry.strict,
+        entry.is_answer,
+        wraps_value,
     )
 
 
@@ -103,11 +114,13 @@ def _height(
     return height
 
 
-def _check_root(root: Schema, definitions: Definitions, start: Location) -> None:
+def _check_root(
+    root: Schema, definitions: Definitions, start: Location, needs_object: bool
+) -> None:
     if definitions and _height(root, definitions, {}, MAX_DEPTH) > MAX_DEPTH:
         message = f"references nest schemas more than {MAX_DEPTH} deep"
         raise _refusal(start.place(), "too-deep", message, "Flatten the schema.")
-    if "object" not in admitted_kinds(root, definitions):
+    if needs_object and "object" not in admitted_kinds(root, definitions):
         message = "a tool's arguments are an object, and this schema admits none"
         remedy = "Make it a property of a schema with 'type: object'."
         raise _refusal(start.place(), "root-not-object", message, remedy)
@@ -122,6 +135,30 @@ def _check_root(root: Schema, definitions: Definitions, start: Location) -> None
                 )
                 remedy = f"Write {{type: object, properties: {{{key}: ...}}}}."
                 raise _refusal(start.place(), "misplaced-keyword", message, remedy)
+
+
+def _is_one_object(root: Schema, definitions: Definitions, start: Location) -> bool:
+    """Properties with no `type` mean an object, as they do for a tool's arguments."""
+    try:
+        with budget_for(root, definitions):
+            flat = flatten(root, definitions)
+            if not isinstance(flat, dict) or shaping_union(flat, definitions):
+                return False
+            kinds = admitted_kinds(flat, definitions)
+    except TooComplex:
+        raise Failure([TooComplex.at(start.place())]) from None
+    is_implied = "object" in kinds and "properties" in flat and "type" not in flat
+    return kinds == {"object"} or is_implied
+
+
+def _wrapped(root: Schema) -> dict[str, Any]:
+    """A reference to `#` has become a definition, so it still means `root`."""
+    return {
+        "type": "object",
+        "properties": {"value": root},
+        "required": ["value"],
+        "additionalProperties": False,
+    }
 
 
 def _object_root(root: Schema, definitions: Definitions) -> dict[str, Any]:

@@ -18,6 +18,7 @@ _SCHEMA_KEYS = (
     "parametersJsonSchema",
     "parameters_json_schema",
 )
+_ANSWER_KEY = "output"
 _PROTOBUF_WRAPPERS = ("functionDeclarations", "function_declarations")
 _WRAPPERS = (
     "result",
@@ -75,6 +76,7 @@ class Entry:
     description: str = ""
     strict: bool | None = None
     schema_pointer: str | None = None  # None when there is no schema
+    is_answer: bool = False
     draft: Draft = Draft.MODERN  # unless the schema declares another
     # Without an envelope, a document is a tool only if no other refers to it.
     enveloped: bool = True
@@ -116,7 +118,7 @@ def _search(
             yield from _search(document, item, f"{pointer}/{index}", draft)
         return
     fields = value if isinstance(value, dict) else {}
-    has_schema = any(key in fields for key in _SCHEMA_KEYS)
+    has_schema = any(key in fields for key in _SCHEMA_KEYS) or _is_answer(fields)
     wrappers = [key for key in _WRAPPERS if isinstance(fields.get(key), (dict, list))]
     if wrappers and not has_schema:
         for key in wrappers:
@@ -134,6 +136,15 @@ def _search(
         stray = Entry(document, pointer, enveloped=False)
         stray.report("", "not-a-tool", f"{brief(value)} is not a tool", _SHAPE)
         yield stray
+
+
+def _is_answer(fields: dict[str, Any]) -> bool:
+    """Beside a tool's own schema, `output` is a note of its author's."""
+    return (
+        "name" in fields
+        and isinstance(fields.get(_ANSWER_KEY), dict)
+        and fields.keys().isdisjoint(_SCHEMA_KEYS)
+    )
 
 
 def _beside_wrapper(wrapper: Entry, fields: dict[str, Any]) -> Entry:
@@ -155,9 +166,10 @@ def _read_strict(entry: Entry, fields: dict[str, Any]) -> None:
 
 def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
     name, description = fields.get("name"), fields.get("description")
+    entry.is_answer = _is_answer(fields)
     if _is_name(name):
         entry.name = fields["name"]
-        if foreign := _foreign_key(entry, fields):
+        if not entry.is_answer and (foreign := _foreign_key(entry, fields)):
             message = f"this has no schema, and {foreign!r} is not a key of a tool"
             remedy = f"{_SHAPE} Move other files out of the specs, or --exclude them."
             entry.report("", "not-a-tool", message, remedy)
@@ -174,7 +186,8 @@ def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
         message = f"'description' must be text, not {brief(description)}"
         entry.report("/description", "invalid-tool", message, "Put it in quotes.")
     _read_strict(entry, fields)
-    given = [key for key in _SCHEMA_KEYS if fields.get(key) is not None]
+    keys = (_ANSWER_KEY,) if entry.is_answer else _SCHEMA_KEYS
+    given = [key for key in keys if fields.get(key) is not None]
     if len(given) > 1:
         message = f"both {given[0]!r} and {given[1]!r} hold a schema"
         entry.report(f"/{given[1]}", "invalid-tool", message, "Remove one.")
@@ -226,9 +239,8 @@ def _check_keys(entry: Entry, fields: dict[str, Any], has_schema: bool) -> None:
             entry.report(step, *broken[key].args)
         elif key in CONSTRAINTS:
             message = f"{key!r} stands outside the schema, so it would check nothing"
-            entry.report(
-                step, "misplaced-keyword", message, "Move it into 'parameters'."
-            )
+            home = _ANSWER_KEY if entry.is_answer else "parameters"
+            entry.report(step, "misplaced-keyword", message, f"Move it into {home!r}.")
         elif meant := _misspelt(key, value, has_schema):
             message = f"{key!r} is not a key of a tool, so it would be ignored"
             remedy = f"Write {meant!r}, or put 'x-' before it if it is an annotation."

@@ -29,6 +29,8 @@ class ModulePlan:
     description: str = ""
     root: dict[str, Any] | None = None
     strict: bool | None = None
+    is_answer: bool = False
+    wraps_value: bool = False
 
 
 class _Definition(NamedTuple):
@@ -82,6 +84,8 @@ def plan_modules(specs: Sequence[ToolSpec]) -> list[ModulePlan]:
                 spec.description,
                 without(spec.schema, "$defs"),
                 spec.strict,
+                spec.is_answer,
+                spec.wraps_value,
             )
         )
     for module, members in sorted(groups.items()):

@@ -66,6 +66,7 @@ CLASS_BODY_NAMES = TYPE_NAMES | frozenset(
         "_read_other",
         "_refuse_other",
         "_toolset",
+        "_wraps_value",
     ]
 )
 # The names that `tools/__init__.py` uses, which a submodule would shadow, and file

@@ -52,14 +52,15 @@ def view_module(plan: ModulePlan, runtime: str = OWN_RUNTIME) -> ToolModule:
     types = build_types(plan)
     type_names = {each.name for each in types} | {h.name for h in plan.homes.values()}
     scope = Scope(type_names, runtime)
-    viewer = _Viewer(scope, CLASS_BODY_NAMES | type_names)
+    viewer = _Viewer(plan, scope, CLASS_BODY_NAMES | type_names)
     classes = tuple(viewer.record(each) for each in types if isinstance(each, Record))
     aliases = viewer.aliases([each for each in types if isinstance(each, Alias)])
     if scope.functions:
         viewer.use("Any", "JsonPath", "Problems")
     if not _AMBIGUOUS_NAMES.isdisjoint(type_names | viewer.attributes):
         viewer.lint_exceptions |= {"E741", "E742"}
-    summary = f"The tool {plan.tool_name}, from {plan.source}."
+    kind = "answer" if plan.is_answer else "tool"
+    summary = f"The {kind} {plan.tool_name}, from {plan.source}."
     return ToolModule(
         summary=summary if plan.root else "Types that several tools share.",
         imports=tuple(map(tuple, scope.import_groups())),
@@ -73,7 +74,10 @@ def view_module(plan: ModulePlan, runtime: str = OWN_RUNTIME) -> ToolModule:
 
 
 class _Viewer:
-    def __init__(self, scope: Scope, reserved: frozenset[str]) -> None:
+    def __init__(
+        self, plan: ModulePlan, scope: Scope, reserved: frozenset[str]
+    ) -> None:
+        self.plan = plan
         self.scope = scope
         self.checks = Checks(scope)
         self.reserved = reserved
@@ -121,6 +125,8 @@ class _Viewer:
         if record.tool_name:
             yield f"tool_name = {literal(record.tool_name)}"
             yield f"_toolset = {self.scope.use('TOOLS')}"
+        if record.name == self.plan.class_name and self.plan.wraps_value:
+            yield "_wraps_value = True"
         if renamed := {name: key for key, name in names.items() if name != key}:
             frozen = self.scope.use("MappingProxyType")
             yield f"_json_names = {frozen}({literal(renamed)})"

@@ -42,6 +42,15 @@ DECLARATIONS = {
         '"limit":{"type":"integer","minimum":1,"maximum":50,"default":10}},'
         '"required":["query"],"additionalProperties":false}}',
     ),
+    "ticket": Declaration(
+        "ticket",
+        '{"name":"ticket","description":"The record of a support conversation, written when it ends.",'
+        '"input_schema":{"type":"object","properties":{'
+        '"summary":{"type":"string","description":"What the customer wanted and what was done, in a sentence or two.","maxLength":500},'
+        '"category":{"type":"string","enum":["order","shipping","refund","product","other"]},'
+        '"resolved":{"type":"boolean","description":"Whether the customer needs nothing more."}},'
+        '"required":["summary","category","resolved"],"additionalProperties":false}}',
+    ),
     "track_shipment": Declaration(
         "track_shipment",
         '{"name":"track_shipment","description":"List a parcel\'s scans, newest first.",'

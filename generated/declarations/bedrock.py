@@ -46,6 +46,17 @@ DECLARATIONS = {
         '"limit":{"type":"integer","minimum":1,"maximum":50,"default":10}},'
         '"required":["query"],"additionalProperties":false}}}}',
     ),
+    "ticket": Declaration(
+        "ticket",
+        "{"
+        '"toolSpec":{"name":"ticket","description":"The record of a support conversation, written when it ends.",'
+        '"inputSchema":{'
+        '"json":{"type":"object","properties":{'
+        '"summary":{"type":"string","description":"What the customer wanted and what was done, in a sentence or two.","maxLength":500},'
+        '"category":{"type":"string","enum":["order","shipping","refund","product","other"]},'
+        '"resolved":{"type":"boolean","description":"Whether the customer needs nothing more."}},'
+        '"required":["summary","category","resolved"],"additionalProperties":false}}}}',
+    ),
     "track_shipment": Declaration(
         "track_shipment",
         "{"

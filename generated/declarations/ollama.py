@@ -43,6 +43,16 @@ DECLARATIONS = {
         '"limit":{"type":"integer","description":"At least 1.\\nAt most 50.\\nDefault: 10."}},'
         '"required":["query"]}}}',
     ),
+    "ticket": Declaration(
+        "ticket",
+        '{"type":"function",'
+        '"function":{"name":"ticket","description":"The record of a support conversation, written when it ends.\\nNo other properties.",'
+        '"parameters":{"type":"object","properties":{'
+        '"summary":{"type":"string","description":"What the customer wanted and what was done, in a sentence or two.\\nMaximum length: 500."},'
+        '"category":{"type":"string","enum":["order","shipping","refund","product","other"]},'
+        '"resolved":{"type":"boolean","description":"Whether the customer needs nothing more."}},'
+        '"required":["summary","category","resolved"]}}}',
+    ),
     "track_shipment": Declaration(
         "track_shipment",
         '{"type":"function",'

@@ -54,6 +54,17 @@ DECLARATIONS = {
         '"strict":true}}',
         steps='[{"nulls":["in_stock_only","limit"]}]',
     ),
+    "ticket": Declaration(
+        "ticket",
+        '{"type":"function",'
+        '"function":{"name":"ticket","description":"The record of a support conversation, written when it ends.",'
+        '"parameters":{"type":"object","properties":{'
+        '"summary":{"type":"string","description":"What the customer wanted and what was done, in a sentence or two.","maxLength":500},'
+        '"category":{"type":"string","enum":["order","shipping","refund","product","other"]},'
+        '"resolved":{"type":"boolean","description":"Whether the customer needs nothing more."}},'
+        '"required":["summary","category","resolved"],"additionalProperties":false},'
+        '"strict":true}}',
+    ),
     "track_shipment": Declaration(
         "track_shipment",
         '{"type":"function",'

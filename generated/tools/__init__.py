@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .lookup_order import LookupOrder as LookupOrder
     from .process_refund import ProcessRefund as ProcessRefund
     from .search_sku import SearchSku as SearchSku
+    from .ticket import Ticket as Ticket
     from .track_shipment import TrackShipment as TrackShipment
 
     AnyTool: TypeAlias = Union[
@@ -29,9 +30,12 @@ _TOOLS = {
     "search_sku": ("search_sku", "SearchSku"),
     "track_shipment": ("track_shipment", "TrackShipment"),
 }
+_ANSWERS = {
+    "ticket": ("ticket", "Ticket"),
+}
 _SHARED = [["contact", "Contact"]]
 
-TOOLS: ToolSet[type[AnyTool]] = ToolSet(__name__, _TOOLS, _SHARED)
+TOOLS: ToolSet[type[AnyTool]] = ToolSet(__name__, _TOOLS, _SHARED, answers=_ANSWERS)
 by_name = TOOLS.by_name
 
 if not TYPE_CHECKING:

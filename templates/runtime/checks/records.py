@@ -40,6 +40,8 @@ class Record:
     _json_names: ClassVar[Mapping[str, str]] = {}
     # The attributes that default to None although null is one of their values.
     _nullable: ClassVar[tuple[str, ...]] = ()
+    # Whether the class stands for its one field, `value`, since that is no object.
+    _wraps_value: ClassVar[bool] = False
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
     _attributes: ClassVar[dict[str, str]]  # by property name; see `_attribute_names`
 

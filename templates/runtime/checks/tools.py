@@ -5,7 +5,8 @@ from __future__ import annotations
 import importlib
 import weakref
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, Union, overload
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, Never, TypeVar, Union, overload
 
 from ..errors import Error
 from .records import Record
@@ -22,7 +23,7 @@ class UnknownTool(Error, KeyError):
 
 
 class Tool(Record):
-    """The arguments of one tool. The class itself stands for the tool."""
+    """The arguments of one tool, or an answer. The class itself stands for the tool."""
 
     tool_name: ClassVar[str]
     _toolset: ClassVar[ToolSet[Any]]  # leads to the package that has its declarations
@@ -47,11 +48,14 @@ class ToolSet(Sequence[T]):
         module: str,
         tools: Mapping[str, tuple[str, str]],
         shared: Sequence[Sequence[str]] = (),
+        answers: Mapping[str, tuple[str, str]] = MappingProxyType({}),
     ) -> None:
-        """Each tool, and each type that tools share, is a module and a name in it."""
+        """Each tool, answer and other exported type is a module and a name in it."""
         self.names = tuple(tools)
+        self.answer_names = tuple(answers)
         self.package = module.rpartition(".")[0]
-        self.modules = {name: home for home, name in (*tools.values(), *shared)}
+        homes = (*tools.values(), *answers.values(), *shared)
+        self.modules = {name: home for home, name in homes}
         self._module = module
         self._tools = tools
         self._loaded: dict[str, Any] = {}
@@ -68,7 +72,7 @@ class ToolSet(Sequence[T]):
         """Serves as `__getattr__` of the `tools` package."""
         if name not in self._loaded:
             if name == "AnyTool":
-                self._loaded[name] = Union[tuple(self)]  # noqa: UP007
+                self._loaded[name] = Union[tuple(self) or Never]  # noqa: UP007
             elif name in self.modules:
                 home = importlib.import_module(f".{self.modules[name]}", self._module)
                 self._loaded[name] = getattr(home, name)

@@ -22,7 +22,8 @@ class OfferedTools:
         self._classes: ToolSet[Any] | Mapping[str, type[Tool]]
         if isinstance(tools, ToolSet):
             self._classes = tools
-            self.declarations = dict(facts.declarations_of(tools))
+            declared = facts.declarations_of(tools)  # which has the answers too
+            self.declarations = {name: declared[name] for name in tools.names}
         else:
             self._classes = _by_name(tools)
             self.declarations = {
