@@ -57,4 +57,7 @@ def test_its_examples_run_unchanged(upgraded):
 def test_its_example_provider_works_unchanged(upgraded, tmp_path):
     templates = upgraded / "examples/cohere"
     package = build_package(tmp_path, SPECS, providers=("cohere",), templates=templates)
-    test_own_provider.test_cohere_holds_a_conversation(Desk(package, "cohere"))
+    desk = Desk(package, "cohere")
+    test_own_provider.test_cohere_holds_a_conversation(desk)
+    with pytest.raises(package.RequestError, match="cohere cannot take seed or stop"):
+        desk.request(seed=1, stop="END")

@@ -26,6 +26,7 @@ def test_only_what_is_required_or_safe_is_sent_unasked(desk):
     }
     assert unasked == {
         "anthropic": {"max_tokens": 16384},
+        "bedrock": {"inferenceConfig": {"maxTokens": 16384}},
         "openai_responses": {
             "store": False,
             "include": ["reasoning.encrypted_content"],
@@ -48,7 +49,33 @@ _SPELLINGS = [
         **dict.fromkeys((*CHAT, "openai_responses"), {"temperature": 0}),
         "gemini": {"generationConfig": {"temperature": 0}},
         "ollama": {"options": {"temperature": 0}},
-        "bedrock": {"inferenceConfig": {"temperature": 0}},
+        "bedrock": {"inferenceConfig": {"maxTokens": 16384, "temperature": 0}},
+    }),
+    ({"top_p": 0.5}, {
+        **dict.fromkeys((*CHAT, "openai_responses"), {"top_p": 0.5}),
+        "gemini": {"generationConfig": {"topP": 0.5}},
+        "ollama": {"options": {"top_p": 0.5}},
+        "bedrock": {"inferenceConfig": {"maxTokens": 16384, "topP": 0.5}},
+    }),
+    ({"seed": 0}, {
+        **dict.fromkeys(("openai_chat", "compatible"), {"seed": 0}),
+        "mistral": {"random_seed": 0},
+        "gemini": {"generationConfig": {"seed": 0}},
+        "ollama": {"options": {"seed": 0}},
+    }),
+    *(({"stop": stop}, {
+        **dict.fromkeys(CHAT, {"stop": ["END"]}),
+        "anthropic": {"stop_sequences": ["END"]},
+        "gemini": {"generationConfig": {"stopSequences": ["END"]}},
+        "ollama": {"options": {"stop": ["END"]}},
+        "bedrock": {"inferenceConfig": {"maxTokens": 16384, "stopSequences": ["END"]}},
+    }) for stop in ("END", ["END"])),
+    ({"show_reasoning": True}, {
+        **dict.fromkeys(("deepseek", "mistral", "compatible", "ollama"), {}),
+        "openai_responses": {"reasoning": {"summary": "auto"}},
+        "anthropic": {"thinking": {"type": "adaptive", "display": "summarized"}},
+        "gemini": {"generationConfig": {"thinkingConfig": {"includeThoughts": True}}},
+        "bedrock": {_CLAUDE: {"thinking": {"type": "adaptive", "display": "summarized"}}},
     }),
     ({"reasoning_effort": "low"}, {
         **dict.fromkeys(CHAT, {"reasoning_effort": "low"}),
@@ -139,7 +166,7 @@ def test_the_parallel_switch_is_moot_when_no_call_is_allowed(desk):
         {"max_token": 5}, {"max_tokens": 0}, {"max_tokens": True}, {"tool_choice": "ticket"},
         {"tool_choice": "required", "tools": []}, {"tools": ["ticket"]}, {"tools": [{}]},
         {"reasoning_effort": "lots"}, {"extra": []}, {"extra": {"x": object()}}, {"model": ""},
-        {"preset": "groq"},
+        {"preset": "groq"}, {"stop": ""}, {"stop": [1]}, {"top_p": 2}, {"seed": 1.5},
     ],
 )  # fmt: skip
 def test_a_bad_option_is_the_callers_error(desk, options):
@@ -170,6 +197,8 @@ def test_caching_is_asked_for_where_it_must_be(desk):
 
 @only("compatible")
 def test_presets_have_their_own_spellings(desk):
+    shown = added(desk, preset="groq", show_reasoning=True)
+    assert shown == {"reasoning_format": "parsed"}
     options = {"max_tokens": 9, "reasoning_effort": "low", "cache": True}
     assert added(desk, preset="groq", **options) == {
         "max_completion_tokens": 9,

@@ -37,7 +37,8 @@ def requests(shop, name):
         *({"tool_choice": choice} for choice in choices),
         *({"reasoning_effort": effort} for effort in ("none", "low", "high")),
         {"max_tokens": 64, "cache": True}, {"temperature": 0.5}, {"parallel_tool_calls": False},
-        {"stream": True}, {"tools": None},
+        {"stream": True}, {"tools": None}, {"top_p": 0.5}, {"seed": 7}, {"stop": "END"},
+        {"show_reasoning": True}, {"show_reasoning": True, "reasoning_effort": "low"},
     ]:  # fmt: skip
         try:
             yield desk.request(messages, **options).body
