@@ -144,9 +144,6 @@ class AnthropicProvider(Provider["tools.AnyTool"]):
         return "/v1/messages"
 
     def body(self, prompt: Prompt) -> JsonObject:
-        # This API version has no temperature (anthropic SDK, message_create_params.py).
-        if prompt.temperature is not None:
-            prompt.refuse("take a temperature: its current API version refuses any")
         body = given(
             model=prompt.model,
             # The API requires a limit (anthropic SDK, message_create_params.py). The
@@ -155,6 +152,8 @@ class AnthropicProvider(Provider["tools.AnyTool"]):
             system=prompt.system or None,
             messages=_messages(prompt),
             **_tools(prompt),
+            **_sampling(prompt),
+            container=_container(prompt),
             cache_control={"type": "ephemeral"} if prompt.cache else None,
             stream=prompt.stream or None,
         )
@@ -165,10 +164,38 @@ class AnthropicProvider(Provider["tools.AnyTool"]):
         elif prompt.effort:
             body["thinking"] = {"type": "adaptive"}
             body["output_config"] = {"effort": prompt.effort}
+        if prompt.shows_reasoning:
+            body["thinking"] = {"type": "adaptive", "display": "summarized"}
         return body
 
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
+
+
+def _container(prompt: Prompt) -> Any:
+    """The container of work that is not finished. An older one may have expired."""
+    for turn in reversed(prompt.history.turns):
+        if isinstance(turn, User):
+            break
+        for state in turn.opaque if isinstance(turn, Assistant) else ():
+            if state.keys() == {"container"}:
+                # In this form, the id is merged with any skills that `extra` names.
+                is_merged = isinstance(prompt.extra.get("container"), dict)
+                return {"id": state["container"]} if is_merged else state["container"]
+    return None
+
+
+def _sampling(prompt: Prompt) -> JsonObject:
+    tuning = given(temperature=prompt.temperature) | prompt.sampling(top_p="top_p")
+    # This version dropped both (anthropic SDK, message_create_params.py). Other servers
+    # of this format still take them.
+    is_dropped = prompt.headers.get("anthropic-version", "") >= "2026-10-21"
+    if tuning and is_dropped and not prompt.is_elsewhere:
+        prompt.refuse(
+            f"take {' or '.join(tuning)} in its current API version. Older models take "
+            'it with headers={"anthropic-version": "2023-06-01"}'
+        )
+    return tuning | prompt.sampling(stop="stop_sequences")
 
 
 # 1. Tools out. Each was declared at build time, as
@@ -199,6 +226,8 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
     for turn in _without_abandoned_work(prompt) if has_state else prompt.turns:
         if isinstance(turn, Assistant):
             blocks = turn.blocks(_block, _call)
+            if turn.parts:
+                blocks = [block for block in blocks if block.keys() != {"container"}]
             messages.append({"role": "assistant", "content": blocks})
         elif isinstance(turn, Results):
             blocks = [_result(result) for result in turn.results]
@@ -312,6 +341,10 @@ def _read(reply: JsonObject) -> Reading:
             reading.is_bound = True
         elif not (block is blocks[-1] and _is_cut_server_call(block, stop)):
             reading.add_opaque(given(**block))
+    # Code that was paused, or that waits for a call's result, goes on in the same
+    # container (anthropic SDK, lib/middleware/_resumed_turn.py).
+    if reply.get("container") and stop in ("pause_turn", "tool_use"):
+        reading.add_reasoning("", {"container": reply["container"]["id"]})
     if reading.has_server_work and _ends_earlier_work(blocks):
         reading.is_bound = True
     return reading
@@ -344,7 +377,8 @@ class Stream(BaseStream["tools.AnyTool"]):
             self.end_call(event["index"])
         elif kind in ("message_start", "message_delta"):
             changes = event["message" if kind == "message_start" else "delta"]
-            self.reply.update(changes)
+            container = changes.get("container") or self.reply.get("container")
+            self.reply.update(changes, **given(container=container))
             # The counts are running totals, so later ones replace earlier ones
             # (anthropic SDK, message_delta_usage.py).
             counts = event.get("usage") or changes.get("usage") or {}

@@ -142,18 +142,20 @@ class BedrockProvider(Provider["tools.AnyTool"]):
         return f"/model/{quote(prompt.model, safe='')}/{action}"
 
     def body(self, prompt: Prompt) -> JsonObject:
+        config = given(
+            maxTokens=prompt.max_tokens or _default_max_tokens(prompt),
+            temperature=prompt.temperature,
+            **prompt.sampling(top_p="topP", stop="stopSequences"),
+        )
         body = given(
             messages=_messages(prompt),
             system=[{"text": prompt.system}] if prompt.system else None,
-            inferenceConfig=given(
-                maxTokens=prompt.max_tokens, temperature=prompt.temperature
-            )
-            or None,
+            inferenceConfig=config or None,
             **_tools(prompt),
         )
         if prompt.cache:
-            body["messages"][-1]["content"].append({"cachePoint": {"type": "default"}})
-        return merge(body, _effort(prompt)) if prompt.effort else body
+            _add_cache_point(body["messages"], prompt)
+        return merge(body, _reasoning(prompt))
 
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
@@ -171,15 +173,59 @@ def _is_nova(prompt: Prompt) -> bool:
     return "amazon.nova" in prompt.model
 
 
-def _effort(prompt: Prompt) -> JsonObject:
-    is_off = prompt.effort == "none"
-    if prompt.effort == "minimal" or (is_off and not _is_claude(prompt)):
-        prompt.refuse(f"reason with {prompt.effort!r} effort on this model")
-    members: JsonObject = {} if is_off else {"outputConfig": {"effort": prompt.effort}}
-    if _is_claude(prompt):
-        thinking = {"type": "disabled" if is_off else "adaptive"}
-        members["additionalModelRequestFields"] = {"thinking": thinking}
-    return members
+def _default_max_tokens(prompt: Prompt) -> int | None:
+    """Unless Claude is sent a limit, it stops at 4,096 tokens, thinking included.
+
+    See https://github.com/BerriAI/litellm/issues/41529. Models before Claude 3.7 refuse
+    a large limit (https://github.com/boto/boto3/issues/4279).
+    """
+    if _is_claude(prompt) and not re.search("claude-(v|instant|3-[^7])", prompt.model):
+        return 16384
+    return None
+
+
+def _reasoning(prompt: Prompt) -> JsonObject:
+    effort, is_claude = prompt.effort, _is_claude(prompt)
+    if effort == "minimal" or (effort == "none" and not is_claude):
+        prompt.refuse(f'reason with {effort!r} effort on this model: use "low"')
+    native: JsonObject = {}
+    if effort == "none":
+        effort, native = None, {"thinking": {"type": "disabled"}}
+    elif is_claude and (effort or prompt.shows_reasoning):
+        display = "summarized" if prompt.shows_reasoning else None
+        native = {"thinking": given(type="adaptive", display=display)}
+    elif effort and (native := _own_effort(prompt)):
+        effort = None
+    return given(
+        outputConfig=effort and {"effort": effort},
+        additionalModelRequestFields=native or None,
+    )
+
+
+def _own_effort(prompt: Prompt) -> JsonObject:
+    """The effort, for the makers of models that have a field of their own for it."""
+    if "openai." in prompt.model:  # recording 463513f67f8a
+        return {"reasoning_effort": prompt.effort}
+    if "qwen." in prompt.model:  # recording a74c10c26ebf
+        return {"reasoning_config": prompt.effort}
+    if _is_nova(prompt):  # as in the Amazon Nova 2 guide, "Extended thinking"
+        config = {"type": "enabled", "maxReasoningEffort": prompt.effort}
+        return {"reasoningConfig": config}
+    return {}
+
+
+def _add_cache_point(messages: list[JsonObject], prompt: Prompt) -> None:
+    # An ARN that hides its model is given the benefit of the doubt.
+    is_unknown = prompt.model.startswith("arn:") and "." not in prompt.model
+    if not (_is_claude(prompt) or _is_nova(prompt) or is_unknown):
+        prompt.notes.append("sent no cache point, which only Claude and Nova take")
+        return
+    contents = [each["content"] for each in messages if each["role"] == "user"]
+    if _is_nova(prompt):
+        # Nova refuses a cache point after a result
+        # (https://github.com/aws-samples/bedrock-engineer/pull/71).
+        contents = [blocks for blocks in contents if "toolResult" not in blocks[0]]
+    contents[-1].append({"cachePoint": {"type": "default"}})
 
 
 # 1. Tools out. Each was declared at build time, as

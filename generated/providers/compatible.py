@@ -242,8 +242,12 @@ def _options(prompt: Prompt) -> JsonObject:
         options["reasoning"] = {"effort": prompt.effort}
     elif prompt.effort:
         options["reasoning_effort"] = prompt.effort
+    # Groq may otherwise leave the reasoning in the text (recording d8589d3df3fb).
+    if prompt.shows_reasoning and prompt.endpoint in ("groq",):
+        options["reasoning_format"] = "parsed"
     if prompt.cache and prompt.endpoint in ("openrouter",):
         options["cache_control"] = {"type": "ephemeral"}
+    options |= prompt.sampling(top_p="top_p", seed="seed", stop="stop")
     if prompt.stream:
         options["stream"] = True
         options["stream_options"] = {"include_usage": True}

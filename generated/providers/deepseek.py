@@ -112,6 +112,7 @@ def _options(prompt: Prompt) -> JsonObject:
         options["thinking"] = {"type": "disabled"}
     elif prompt.effort:
         options["reasoning_effort"] = prompt.effort
+    options |= prompt.sampling(top_p="top_p", stop="stop")
     if prompt.stream:
         options["stream"] = True
         options["stream_options"] = {"include_usage": True}

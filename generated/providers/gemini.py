@@ -100,12 +100,15 @@ class GeminiProvider(Provider["tools.AnyTool"]):
         config = given(
             maxOutputTokens=prompt.max_tokens, temperature=prompt.temperature
         )
+        config |= prompt.sampling(top_p="topP", seed="seed", stop="stopSequences")
         if prompt.effort == "none":
             config["thinkingConfig"] = {"thinkingBudget": 0}
         elif prompt.effort == "max":
             prompt.refuse('reason with "max" effort: its highest is "xhigh"')
         elif prompt.effort:
             config["thinkingConfig"] = {"thinkingLevel": prompt.effort.upper()}
+        if prompt.shows_reasoning:
+            config.setdefault("thinkingConfig", {})["includeThoughts"] = True
         turns, token = _unpause(prompt.turns)
         return given(
             contents=_contents(turns, prompt.notes),

@@ -133,6 +133,7 @@ def _options(prompt: Prompt) -> JsonObject:
         temperature=prompt.temperature,
         reasoning_effort=prompt.effort,
     )
+    options |= prompt.sampling(top_p="top_p", seed="random_seed", stop="stop")
     if prompt.stream:
         options["stream"] = True
     return options

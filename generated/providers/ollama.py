@@ -104,6 +104,8 @@ class OllamaProvider(Provider["tools.AnyTool"]):
     def body(self, prompt: Prompt) -> JsonObject:
         if prompt.effort in ("minimal", "xhigh"):
             prompt.refuse(f"reason with {prompt.effort!r} effort")
+        options = given(num_predict=prompt.max_tokens, temperature=prompt.temperature)
+        options |= prompt.sampling(top_p="top_p", seed="seed", stop="stop")
         return given(
             model=prompt.model,
             messages=_messages(prompt),
@@ -114,8 +116,7 @@ class OllamaProvider(Provider["tools.AnyTool"]):
             truncate=False,
             shift=False,
             think=False if prompt.effort == "none" else prompt.effort,
-            options=given(num_predict=prompt.max_tokens, temperature=prompt.temperature)
-            or None,
+            options=options or None,
         )
 
     def read(self, reply: JsonObject) -> Reading:

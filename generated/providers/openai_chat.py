@@ -159,11 +159,14 @@ class OpenaiChatProvider(Provider["tools.AnyTool"]):
 
 
 def _options(prompt: Prompt) -> JsonObject:
+    if prompt.shows_reasoning:
+        prompt.refuse("show reasoning, which only OpenAI's Responses API returns")
     options = given(
         max_completion_tokens=prompt.max_tokens,
         temperature=prompt.temperature,
         reasoning_effort=prompt.effort,
     )
+    options |= prompt.sampling(top_p="top_p", seed="seed", stop="stop")
     if prompt.stream:
         options["stream"] = True
         options["stream_options"] = {"include_usage": True}

@@ -141,6 +141,7 @@ class OpenaiResponsesProvider(Provider["tools.AnyTool"]):
     def body(self, prompt: Prompt) -> JsonObject:
         if prompt.max_tokens and prompt.max_tokens < 16:
             prompt.refuse("take a max_tokens below 16")
+        summary = "auto" if prompt.shows_reasoning else None
         return given(
             model=prompt.model,
             input=_input(prompt),
@@ -151,7 +152,8 @@ class OpenaiResponsesProvider(Provider["tools.AnyTool"]):
             include=["reasoning.encrypted_content"],
             max_output_tokens=prompt.max_tokens,
             temperature=prompt.temperature,
-            reasoning=prompt.effort and {"effort": prompt.effort},
+            **prompt.sampling(top_p="top_p"),
+            reasoning=given(effort=prompt.effort, summary=summary) or None,
             stream=prompt.stream or None,
         )
 

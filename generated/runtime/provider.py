@@ -26,7 +26,7 @@ from .request.turns import Assistant, Call, Result, Results, System, Turn, User
 from .response.amazon_frames import AmazonFrames
 from .response.errors import ProviderError
 from .response.framing import JsonLines, ServerSentEvents
-from .response.http_errors import provider_error
+from .response.http_errors import advise_on_effort, provider_error
 from .response.parsing import Payload, parse
 from .response.reading import Reading, RequestContext
 from .response.stream import BaseStream
@@ -70,22 +70,23 @@ __all__ = [
 
 
 class Request(Generic[Offered_co]):
-    """What to POST, and how to read the answer. It holds no credentials."""
+    """What to POST, and how to read the answer. We put no credentials in it."""
 
     def __init__(
         self,
         provider: Provider,
-        path: str,
+        prompt: Prompt,
         content: bytes,
-        notes: list[str],
         context: RequestContext,
     ) -> None:
-        self.path = path  # follows the base URL that the vendor's SDK takes
-        self.headers = dict(provider.facts.headers)
+        # The path follows the base URL that the vendor's SDK takes.
+        self.path = provider.path(prompt)
+        self.headers = prompt.headers
         self.content = content
-        self.notes = notes  # what was rewritten or left out for this provider
+        self.notes = prompt.notes  # what was rewritten or left out for this provider
         self.context = context
         self._provider = provider
+        self._effort = prompt.effort
 
     @property
     def body(self) -> JsonObject:
@@ -99,7 +100,12 @@ class Request(Generic[Offered_co]):
         status: int = 200,
         headers: Mapping[str, str] | None = None,
     ) -> Reply[Offered_co]:
-        return parse(payload, self.context, status, headers)
+        try:
+            return parse(payload, self.context, status, headers)
+        except ProviderError as error:
+            if self._effort == "none":
+                advise_on_effort(error)
+            raise
 
     def stream(self) -> BaseStream[Offered_co]:
         return self._provider.stream_class(self.context)
@@ -155,6 +161,7 @@ class Provider(Generic[Offered_co]):
         stream: bool = False,
         preset: str | None = None,
         base_url: str | None = None,
+        headers: Mapping[str, str] | None = None,
         replay_state: bool = True,
         fill_reasoning: bool = False,
         **options: Unpack[Options],
@@ -163,11 +170,13 @@ class Provider(Generic[Offered_co]):
 
         `preset` and `base_url` say where the request will go, if not to the vendor:
         reasoning state returns only to the place that it came from.
+        `headers` add to the provider's own, and may choose a version of its API.
         `fill_reasoning` is for a server that refuses earlier turns without reasoning.
         """
         endpoint = self.endpoint(preset)
         origin = origin_of(endpoint, base_url) if base_url else endpoint.name
-        target = Target(endpoint, origin, model, replay_state)
+        headers = {name.lower(): value for name, value in (headers or {}).items()}
+        target = Target(endpoint, origin, model, replay_state, headers)
         prompt = Prompt(self.facts, target, messages, tools, options, stream)
         prompt.fill_reasoning = fill_reasoning
         try:
@@ -184,18 +193,21 @@ class Provider(Generic[Offered_co]):
                 stream=stream,
                 preset=preset,
                 base_url=base_url,
+                headers=headers,
                 replay_state=False,
                 fill_reasoning=fill_reasoning,
                 **options,
             )
             request.notes.append("replayed no state, since some of it is damaged")
             return request
+        if prompt.unsent_options:
+            prompt.refuse(f"take {' or '.join(prompt.unsent_options)}")
         callable = {} if prompt.choice == "none" else prompt.tools.declarations
         cap = self._cap(body)
         context = RequestContext(
             self.read, origin, prompt.tools, callable, model, cap, prompt.history
         )
-        return Request(self, self.path(prompt), content, prompt.notes, context)
+        return Request(self, prompt, content, context)
 
     def parse_response(
         self,

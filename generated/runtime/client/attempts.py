@@ -47,6 +47,7 @@ class SingleModel(Model):
         *,
         preset: str | None = None,
         base_url: str | None = None,
+        headers: Mapping[str, str] | None = None,
         max_retries: int,
         on_exchange: Callable[[Exchange], object] | None,
         defaults: Mapping[str, Any],
@@ -57,6 +58,7 @@ class SingleModel(Model):
         self._model = model
         self._preset = preset
         self._base_url = base_url
+        self._headers = headers or {}
         self._max_retries = max_retries
         self._on_exchange = on_exchange
         self._defaults = defaults
@@ -144,6 +146,7 @@ class SingleModel(Model):
                 stream=turn.is_streamed,
                 preset=self._preset,
                 base_url=self._base_url,
+                headers=self._changed_headers(),
                 replay_state=retry.replay_state,
                 fill_reasoning=retry.fill_reasoning,
                 **options,
@@ -158,6 +161,14 @@ class SingleModel(Model):
             del retry.options[name]
             turn.totals.notes.append(f"left out {name} for {self.name}: {reason}")
         return build(retry.options)
+
+    def _changed_headers(self) -> dict[str, str]:
+        """The caller's values for the provider's own headers, such as its version.
+
+        The others may hold keys, so they stay out of the request.
+        """
+        given = {name.lower(): str(value) for name, value in self._headers.items()}
+        return {n: given[n].strip() for n in self._provider.facts.headers if n in given}
 
     async def _account(
         self, turn: TurnRequest, retry: RetryState, record: Exchange

@@ -76,6 +76,7 @@ def connect(
         provider,
         model,
         preset=preset,
+        headers=headers,
         address=address,
         new_transport=functools.partial(
             HttpxTransport, given=http_client, auth=auth, timeout=timeout

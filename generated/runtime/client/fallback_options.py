@@ -19,7 +19,9 @@ _DISPENSABLE = {
     "reasoning_effort": (
         r"effort|thinking.?(type|level|budget|config)"
         r"|support (thinking|reasoning)|(thinking|reasoning)\W? is not supported"
+        r"|only works in thinking|thinking can.t be|reasoning is mandatory"
     ),
+    "show_reasoning": r"reasoning.(summar|format)|include.?thoughts|adaptive thinking",
 }
 
 

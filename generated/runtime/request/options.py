@@ -21,7 +21,11 @@ class Options(TypedDict, total=False):
     parallel_tool_calls: bool | None
     max_tokens: int | None
     temperature: float | None
+    top_p: float | None
+    seed: int | None
+    stop: str | Sequence[str] | None
     reasoning_effort: Effort | None
+    show_reasoning: bool | None
     cache: bool | None
     extra: Mapping[str, Any] | None
 
@@ -29,6 +33,11 @@ class Options(TypedDict, total=False):
 def _is_choice(value: Any) -> bool:
     is_tool = isinstance(value, type) and issubclass(value, Tool)
     return is_tool or value in ("auto", "none", "required")
+
+
+def _is_stop(value: Any) -> bool:
+    texts = value if isinstance(value, (list, tuple)) else [value]
+    return all(isinstance(text, str) and text for text in texts)
 
 
 _EFFORTS = get_args(Effort)
@@ -40,7 +49,14 @@ _RULES: dict[str, tuple[Any, str]] = {
         lambda v: type(v) in (int, float) and 0 <= v < 1e9,
         "a number from 0",
     ),
+    "top_p": (
+        lambda v: type(v) in (int, float) and 0 <= v <= 1,
+        "a number from 0 to 1",
+    ),
+    "seed": (lambda v: type(v) is int, "an integer"),
+    "stop": (_is_stop, "text that is not empty, or a list of such texts"),
     "reasoning_effort": (_EFFORTS.__contains__, f"one of {', '.join(_EFFORTS)}"),
+    "show_reasoning": (lambda v: type(v) is bool, "True or False"),
     "cache": (lambda v: type(v) is bool, "True or False"),
     "extra": (lambda v: isinstance(v, Mapping), "a dict"),
 }

@@ -36,12 +36,23 @@ class Prompt:
             raise RequestError("messages must be a list with at least one message")
         self.facts = facts = facts.by_endpoint[endpoint.name]
         self.endpoint = endpoint.name
+        self.is_elsewhere = target.origin != endpoint.name  # at another `base_url`
+        self.headers = {**facts.headers, **target.headers}
         self.model = model
         self.stream = stream
         self.max_tokens = options.get("max_tokens")
         self.temperature = options.get("temperature")
         self.effort = options.get("reasoning_effort")
+        self.shows_reasoning = options.get("show_reasoning") and self.effort != "none"
         self.cache = options.get("cache")
+        self.extra = options.get("extra") or {}
+        stop = options.get("stop") or None
+        # `sampling` takes these out. Any that the provider's module leaves is refused.
+        self.unsent_options = given(
+            top_p=options.get("top_p"),
+            seed=options.get("seed"),
+            stop=[stop] if isinstance(stop, str) else stop,
+        )
 
         self.tools = offer(facts, tools or ())
         count = len(self.tools.declarations)
@@ -60,8 +71,8 @@ class Prompt:
 
         # State depends on every tool, including the provider's own ones in `extra`.
         tools_sent = self.tools.json
-        if (extra := options.get("extra")) and "tools" in extra:
-            tools_sent += ascii(extra["tools"]).encode()
+        if "tools" in self.extra:
+            tools_sent += ascii(self.extra["tools"]).encode()
         self.history = History(self.tools, target, tools_sent)
         self.history.read(messages)
         self.system = self.history.system
@@ -84,6 +95,11 @@ class Prompt:
             self.choice = choice
         elif choice == "required":
             raise RequestError('tool_choice is "required", but no tools are given')
+
+    def sampling(self, **keys: str) -> JsonObject:
+        """Those of `top_p`, `seed` and `stop` that are set, under the given keys."""
+        unsent = self.unsent_options
+        return {key: unsent.pop(name) for name, key in keys.items() if name in unsent}
 
     def refuse(self, action: str) -> NoReturn:
         raise RequestError(f"{self.endpoint} cannot {action}")

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..conversation.messages import RejectedCall, ToolCall
@@ -21,6 +21,7 @@ class Target(NamedTuple):
     origin: str
     model: str
     replays_state: bool
+    headers: Mapping[str, str]  # the caller's own, with names in lower case
 
     def made(self, state: State) -> bool:
         return state.origin == self.origin and state.model in (None, self.model)

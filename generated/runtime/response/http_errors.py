@@ -98,6 +98,15 @@ def _counts(phrases: Collection[str], text: str) -> dict[str, int]:
     return counts
 
 
+def advise_on_effort(error: ProviderError) -> None:
+    """Say what to use, if this error may be a refusal to turn reasoning off."""
+    # Gemini may say no more than that the request has an invalid argument.
+    about = r"thinking|reasoning|effort|invalid argument"
+    if error.status in (400, 422) and re.search(about, error.message, re.IGNORECASE):
+        advice = 'use reasoning_effort="low", or leave that option out'
+        error.args = (f"{error} (If this model cannot turn reasoning off, {advice}.)",)
+
+
 def _matches(body: Any, listed: Collection[str]) -> bool:
     """Whether the error has one of the listed codes, types, statuses or phrases."""
     values = (layer.get(key) for layer in _layers(body) for key in _CODE_KEYS)
