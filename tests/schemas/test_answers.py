@@ -1,7 +1,6 @@
 """An answer's spec becomes a class that is declared like a tool, but never offered."""
 
 import importlib
-import json
 import typing
 
 import pytest
@@ -34,7 +33,7 @@ def test_an_answer_is_declared_but_not_offered(tmp_path):
     request = package.providers.openai_chat.build_request(
         "m", [{"role": "user", "content": "Hi"}], tools.TOOLS
     )
-    offered = json.loads(request.body)["tools"]
+    offered = request.body["tools"]
     assert [each["function"]["name"] for each in offered] == ["look"]
 
 
