@@ -1,28 +1,76 @@
 """`codegen import`."""
 
-import os
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from ..diagnostics import Failure
-from ..importing.folder import RECORD, Origin, Plan, plan_import
+from ..diagnostics import Failure, summarise
+from ..importing.folder import Origin, Plan, plan_import
 from ..importing.server import BadServer, Server, parse_server
+from ..importing.source import Source, choose
 from ..load import survey
 from ..output.lock import locked
 from ..output.write import apply
 from ..settings import USUAL_SPECS
 from .options import require_extra, settings_from
-from .terminal import count, reporting, say
+from .terminal import count, report_warnings, reporting, say
+
+_DRIFT = {
+    "missing": "is missing",
+    "changed": "differs from the source",
+    "leftover": "is of a tool that is gone",
+}
 
 
 @click.command("import")
-@click.argument("words", metavar="SERVER", nargs=-1, required=True)
+@click.argument("words", metavar="[SERVER]", nargs=-1)
+@click.option(
+    "--python",
+    "targets",
+    metavar="MODULE:NAME",
+    multiple=True,
+    help="Import a function, a model, a framework's tool, or a list of them. This runs the module.",
+)
+@click.option(
+    "--openapi",
+    "documents",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Import the operations of an OpenAPI 3.0 or 3.1 document.",
+)
 @click.option(
     "--out",
     metavar="DIR",
     type=click.Path(file_okay=False, path_type=Path),
     help="Where the specs go.  [default: the project's specs folder]",
+)
+@click.option(
+    "--only",
+    metavar="GLOB",
+    multiple=True,
+    help="Only the tools with such a name; may be repeated.",
+)
+@click.option(
+    "--tag",
+    "tags",
+    metavar="TAG",
+    multiple=True,
+    help="Only the OpenAPI operations with this tag; may be repeated.",
+)
+@click.option(
+    "--prefix", metavar="TEXT", default="", help="Put this before each tool's name."
+)
+@click.option(
+    "--check", is_flag=True, help="Write nothing; exit 1 if the source has changed."
+)
+@click.option(
+    "--ref-root",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Let the OpenAPI document refer to the files in this folder.  [default: to none]",
 )
 @click.option(
     "--header",
@@ -40,7 +88,7 @@ from .terminal import count, reporting, say
 @click.option(
     "--name",
     metavar="NAME",
-    help="Tells this server's files from others' in DIR.  [default: its own name]",
+    help="Tells this source's files from others' in DIR.  [default: its own name]",
 )
 @click.option(
     "--timeout",
@@ -51,57 +99,121 @@ from .terminal import count, reporting, say
 )
 def command(
     words: tuple[str, ...],
+    targets: tuple[str, ...],
+    documents: tuple[Path, ...],
     out: Path | None,
+    only: tuple[str, ...],
+    tags: tuple[str, ...],
+    prefix: str,
+    check: bool,
+    ref_root: Path | None,
     headers: tuple[str, ...],
     env: tuple[str, ...],
     name: str | None,
     timeout: float,
 ) -> None:
-    """Write a spec for each tool of an MCP server.
+    """Write specs from an MCP server, Python code or an OpenAPI document.
 
     SERVER is a URL, or a command that serves over stdio:
 
     \b
       codegen import http://localhost:8000/mcp
-      codegen import "python server.py --stdio"
       codegen import --out specs/time -- python -m mcp_server_time
+      codegen import --python shop.tools:TOOLS
+      codegen import --openapi openapi.yaml --tag orders
 
     Importing again updates the files, and removes those of tools that are gone. Files
-    that you wrote or edited, or that came from another server, are left alone.
+    that you wrote or edited, or that came from another source, are left alone.
     """
-    try:
-        server = parse_server(words, headers, env)
-    except BadServer as error:
-        raise click.UsageError(str(error)) from None
-    require_extra("mcp", "mcp")
-    from ..importing.listing import list_tools
-
+    if bool(words) + len(targets) + len(documents) != 1:
+        raise click.UsageError("Name one source: a SERVER, --python or --openapi.")
+    if (tags or ref_root) and not documents:
+        raise click.UsageError("--tag and --ref-root are for --openapi.")
+    if (headers or env) and not words:
+        raise click.UsageError("--header and --env are for a SERVER.")
+    server = _server(words, headers, env) if words else None
     if out is None:
         named = settings_from(needs_specs=False).specs
         out = next((path for path in named if not path.is_file()), USUAL_SPECS)
+    redact = server.redact if server else str
     with reporting():
-        own_name, tools = list_tools(server, timeout)
-        origin = Origin(
-            name or server.redact(own_name) or "server", server.address, bool(name)
-        )
+        if server:
+            source = _from_server(server, timeout)
+        elif targets:
+            source = _from_python(targets[0])
+        else:
+            from ..importing.openapi import read_openapi
+
+            source = read_openapi(documents[0], ref_root, out)
+        choice = choose(source, only, tags, prefix, redact)
+        origin = Origin(name or source.name, source.address, bool(name), prefix)
+        if check:
+            _check(plan_import(choice, origin, out), origin, out)
+            return
         out.mkdir(parents=True, exist_ok=True)
         with locked(out):
-            plan = plan_import(tools, origin, out)
-            apply(plan.steps, out)
+            plan = plan_import(choice, origin, out)
+            apply(plan.steps + plan.record, out)
+        report_warnings(summarise(source.oddities), "text")
         _show(plan, origin, out)
-        _warn(server, [out / file for file in plan.files])
+        _warn([out / file for file in plan.files], redact)
+
+
+def _server(
+    words: tuple[str, ...], headers: tuple[str, ...], env: tuple[str, ...]
+) -> Server:
+    try:
+        return parse_server(words, headers, env)
+    except BadServer as error:
+        raise click.UsageError(str(error)) from None
+
+
+def _from_server(server: Server, timeout: float) -> Source:
+    require_extra("mcp", "mcp")
+    from ..importing.listing import list_tools
+
+    return list_tools(server, timeout)
+
+
+def _from_python(target: str) -> Source:
+    module, _, attribute = target.rpartition(":")
+    if not module or not attribute:
+        raise click.UsageError("Write --python as MODULE:NAME, as in shop.tools:TOOLS.")
+    require_extra("python", "pydantic")
+    require_extra("python", "docstring_parser")
+    from ..importing.python import read_python
+
+    return read_python(module, attribute)
+
+
+def _check(plan: Plan, origin: Origin, out: Path) -> None:
+    drift = {step.path: _DRIFT[step.kind] for step in plan.steps}
+    drift |= dict.fromkeys(plan.outdated, "was edited, and its tool has changed since")
+    for file, finding in sorted(drift.items()):
+        say(f"{(out / file).as_posix()} {finding}")
+    if drift:
+        say(
+            f"{origin.name} has changed: {count(len(drift), 'spec')} out of date. "
+            "Import it again, without --check."
+        )
+        sys.exit(1)
+    say(f"Up to date: {count(len(plan.files), 'tool')} from {origin.name}.")
 
 
 def _show(plan: Plan, origin: Origin, out: Path) -> None:
-    steps = [step for step in plan.steps if step.path != RECORD]
-    removed = [step.path for step in steps if step.kind == "leftover"]
+    removed = [step.path for step in plan.steps if step.kind == "leftover"]
     for file in removed:
         say(f"removed {(out / file).as_posix()}")
     for file in plan.edited:
         say(
-            f"kept {(out / file).as_posix()}, which was edited. Delete it to follow the server."
+            f"kept {(out / file).as_posix()}, which was edited. Delete it to follow the source."
         )
-    written = len(steps) - len(removed)
+    if plan.unchosen:
+        say(
+            f"kept {count(len(plan.unchosen), 'earlier spec')} that you did not choose "
+            f"this time, such as {plan.unchosen[0]}. Delete any that you no longer want."
+        )
+    written = len(plan.steps) - len(removed)
     say(
         f"Imported {count(len(plan.files), 'tool')} from {origin.name} into {out}: "
         f"{written} written, {len(plan.files) - written} unchanged, {len(removed)} removed. "
@@ -109,12 +221,7 @@ def _show(plan: Plan, origin: Origin, out: Path) -> None:
     )
 
 
-def _warn(server: Server, files: list[Path]) -> None:
-    if not files:
-        return
-    _, faults, referred = survey(files)
-    for path in sorted(filter(os.path.isfile, referred)):
-        say(f"A $ref from the server names {path}, which a build would read.", err=True)
-    if faults:
-        say(server.redact(str(Failure(faults))), err=True)
+def _warn(files: list[Path], redact: Callable[[str], str]) -> None:
+    if files and (faults := survey(files).faults):
+        say(redact(str(Failure(faults))), err=True)
         say("To build, correct these specs or --exclude their tools.", err=True)

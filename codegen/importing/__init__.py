@@ -1,3 +1,5 @@
-"""Specs from an MCP server: `server` says where it is, `listing` asks it for its tools,
-and `folder` decides which files change.
+"""Specs from tools that exist elsewhere.
+
+`listing` (an MCP `server`), `python` and `openapi` each give a `Source`. `source` chooses
+among its tools, and `folder` decides which files change.
 """

@@ -1,51 +1,55 @@
 """Which spec files an import writes and removes.
 
-A record in the folder holds a digest of each file that each server's import wrote. Only
+A record in the folder holds a digest of each file that each source's import wrote. Only
 a file that still matches its digest is ever replaced or removed.
 """
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..diagnostics import Diagnostic, Failure, Place
+from ..load.import_record import FORMAT, RECORD, Import, read_record
 from ..model.names import MODULE_NAMES, Namespace, digest, snake_name
 from ..output.compare import Difference, read_written
-
-RECORD = ".codegen-imports.json"
-_FORMAT = 1
+from .source import Choice
 
 
 class Origin(NamedTuple):
     name: str
     address: str
     is_confirmed: bool  # the user gave the name, so the address may have changed
+    prefix: str
+
+    @property
+    def key(self) -> str:
+        """Each prefix makes an import of its own."""
+        return f"{self.name} ({self.prefix})" if self.prefix else self.name
 
 
 class Plan(NamedTuple):
-    files: list[str]  # one for each of the server's tools
+    files: list[str]  # one for each chosen tool
     steps: list[Difference]
+    record: list[Difference]
     edited: list[str]  # since an import wrote them, and so left alone
+    outdated: list[str]  # those of the edited whose tool has changed or gone since
+    unchosen: list[str]  # from an earlier import, of tools that the source still has
 
 
-class _Import(NamedTuple):
-    address: str
-    files: dict[str, str]  # digests by name
-
-
-def plan_import(tools: Sequence[dict[str, Any]], origin: Origin, out: Path) -> Plan:
+def plan_import(choice: Choice, origin: Origin, out: Path) -> Plan:
     """Raises Failure if a file that is needed belongs to somebody else."""
-    imports = _read_record(out)
-    before = imports.pop(origin.name, _Import(origin.address, {}))
+    imports = read_record(out)
+    before = imports.pop(origin.key, Import(origin.address, {}))
     owners = {file: name for name, each in imports.items() for file in each.files}
-    wanted = _spec_texts(tools)
-    digests = {file: digest(text) for file, text in wanted.items()}
+    file_of = _file_names([*choice.specs, *choice.left_out])
+    wanted = {file_of[name]: _json_text(spec) for name, spec in choice.specs.items()}
     # Found by looking, so that no entry of the record can lead out of the folder.
-    present = os.listdir(out) if out.exists() else []
+    earlier = before.files.keys() & (os.listdir(out) if out.exists() else [])
+    unchosen = sorted(earlier & {file_of[name] for name in choice.left_out})
     steps, edited, faults = [], [], []
-    for file in sorted(wanted.keys() | (before.files.keys() & present)):
+    for file in sorted(wanted.keys() | earlier.difference(unchosen)):
         old, new = read_written(out / file), wanted.get(file)
         if not os.path.lexists(out / file):
             steps.append(Difference(file, "missing", new=wanted[file]))
@@ -55,7 +59,6 @@ def plan_import(tools: Sequence[dict[str, Any]], origin: Origin, out: Path) -> P
             continue
         elif old is None or digest(old) != before.files[file]:
             edited.append(file)
-            digests[file] = before.files[file]
         else:
             steps.append(
                 Difference(file, "changed" if new else "leftover", old, new or "")
@@ -70,15 +73,23 @@ def plan_import(tools: Sequence[dict[str, Any]], origin: Origin, out: Path) -> P
             file: value for file, value in other.files.items() if file not in wanted
         }
         imports[name] = other._replace(files=kept)
-    imports[origin.name] = _Import(origin.address, dict(sorted(digests.items())))
-    return Plan(sorted(wanted), steps + _record_steps(imports, out), edited)
+    digests = {file: digest(text) for file, text in wanted.items()}
+    outdated = [file for file in edited if digests.get(file) != before.files[file]]
+    untouched = {file: before.files[file] for file in (*edited, *unchosen)}
+    imports[origin.key] = Import(
+        origin.address,
+        dict(sorted((digests | untouched).items())),
+        references_checked=before.references_checked or not untouched,
+    )
+    record = _record_steps(imports, out)
+    return Plan(sorted(wanted), steps, record, edited, outdated, unchosen)
 
 
-def _spec_texts(tools: Sequence[dict[str, Any]]) -> dict[str, str]:
-    """By file name, which is made as a module's is: short, lower-case ASCII, no device."""
-    plain = {tool["name"]: snake_name(tool["name"], "tool") for tool in tools}
+def _file_names(tools: Iterable[str]) -> dict[str, str]:
+    """Each is made as a module's name is: short, lower-case ASCII, no device."""
+    plain = {tool: snake_name(tool, "tool") for tool in tools}
     stems = Namespace(MODULE_NAMES).claim_all(plain, lambda name: plain[name] == name)
-    return {f"{stems[tool['name']]}.json": _json_text(tool) for tool in tools}
+    return {tool: f"{stem}.json" for tool, stem in stems.items()}
 
 
 def _json_text(value: Any) -> str:
@@ -86,27 +97,9 @@ def _json_text(value: Any) -> str:
     return text.encode(errors="backslashreplace").decode() + "\n"
 
 
-def _read_record(out: Path) -> dict[str, _Import]:
-    text = read_written(out / RECORD)
-    if text is None:
-        return {}
-    try:
-        record = json.loads(text)
-        if record["format"] == _FORMAT:
-            return {
-                name: _Import(each["address"], dict(each["files"]))
-                for name, each in record["servers"].items()
-            }
-    except (AttributeError, KeyError, TypeError, ValueError):
-        pass
-    message = "it is damaged, or was written by a newer codegen"
-    remedy = "Restore it, or delete it along with the imported specs."
-    raise Failure([Diagnostic(Place(str(out / RECORD)), "bad-record", message, remedy)])
-
-
-def _record_steps(imports: dict[str, _Import], out: Path) -> list[Difference]:
+def _record_steps(imports: dict[str, Import], out: Path) -> list[Difference]:
     servers = {name: imports[name]._asdict() for name in sorted(imports)}
-    new = _json_text({"format": _FORMAT, "servers": servers})
+    new = _json_text({"format": FORMAT, "servers": servers})
     old = read_written(out / RECORD)
 
     if old is None:
@@ -115,13 +108,13 @@ def _record_steps(imports: dict[str, _Import], out: Path) -> list[Difference]:
 
 
 def _taken(path: Path, owner: str | None) -> Diagnostic:
-    writer = "no import wrote" if owner is None else f"came from the server {owner!r}"
+    writer = "no import wrote" if owner is None else f"came from {owner!r}"
     message = f"the import would replace this file, which {writer}"
-    remedy = "Move it away, or choose another --out."
+    remedy = "Move it away, or choose another --out or a --prefix."
     return Diagnostic(Place(str(path)), "foreign-file", message, remedy)
 
 
 def _in_doubt(out: Path, name: str) -> Diagnostic:
-    message = f"its specs from {name!r} were imported with another command or URL"
-    remedy = f"If this is the same server, add --name {name!r}. If not, give it another --name."
+    message = f"its specs from {name!r} were imported with another command, URL or file"
+    remedy = f"If this is the same source, add --name {name!r}. If not, give it another --name."
     return Diagnostic(Place(str(out)), "other-server", message, remedy)

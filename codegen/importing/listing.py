@@ -14,15 +14,18 @@ from mcp.client.streamable_http import streamable_http_client
 
 from ..diagnostics import Failure
 from .server import Server
+from .source import Source, Tool, spec_from_mcp
 
 MAX_PAGES = 5_000
 MAX_TOOLS = 100_000
+MAX_EVENT_BYTES = 64 * 2**20
 _SHOWN_LOG_LINES = 10
+_RAW_RESULT: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(dict[str, Any])
 _SERVER_AT_FAULT = "Nothing was written. Report this to the server's author."
 
 
-def list_tools(server: Server, timeout: float) -> tuple[str, list[dict[str, Any]]]:
-    """The server's own name, and its tools as canonical specs. Raises Failure."""
+def list_tools(server: Server, timeout: float) -> Source:
+    """Raises Failure."""
     with (
         tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log,
         _without_logging(),
@@ -51,11 +54,14 @@ class _Visit:
         self.log = log  # a command's stderr
         self.status = 0  # of the last answer to a POST
 
-    async def run(self) -> tuple[str, list[dict[str, Any]]]:
+    async def run(self) -> Source:
         with anyio.fail_after(self.timeout):
             async with self._connect() as client:
-                tools = await self._all_pages(client)
-                return client.server_info.name if client.server_info else "", tools
+                specs = await self._all_pages(client)
+                name = client.server_info.name if client.server_info else ""
+        server = self.server
+        tools = [Tool(spec["name"], spec.copy) for spec in specs]
+        return Source(server.redact(name) or "server", server.address, tools)
 
     @contextlib.asynccontextmanager
     async def _connect(self) -> AsyncIterator[Client]:
@@ -68,7 +74,9 @@ class _Visit:
                     event_hooks={"response": [self._note_status]},
                 )
                 await stack.enter_async_context(http)
-                transport = streamable_http_client(server.url, http_client=http)
+                transport = streamable_http_client(
+                    server.url, http_client=http, max_sse_event_size=MAX_EVENT_BYTES
+                )
             else:
                 program, *words = server.command
                 start = StdioServerParameters(
@@ -91,23 +99,19 @@ class _Visit:
             and len(tools) < MAX_TOOLS
         ):
             cursors.add(cursor)
-            # The SDK's own list_tools leaves out tools that it could not call.
+            # The SDK's own list_tools leaves out tools that it could not call, and
+            # its models leave out keys that they do not know.
             page = await client.session.send_request(
                 types.ListToolsRequest(
                     params=types.PaginatedRequestParams(cursor=cursor)
                 ),
-                types.ListToolsResult,
+                _RAW_RESULT,
             )
-            for tool in page.tools:
-                spec = {
-                    "name": tool.name,
-                    "description": tool.description or "",
-                    "parameters": tool.input_schema,
-                }
-                if tools.setdefault(tool.name, spec) != spec:
-                    message = f"it lists two different tools named {tool.name!r}"
+            for spec in map(spec_from_mcp, page["tools"]):
+                if tools.setdefault(spec["name"], spec) != spec:
+                    message = f"it lists two different tools named {spec['name']!r}"
                     raise self.server.failure("bad-listing", message, _SERVER_AT_FAULT)
-            cursor = page.next_cursor
+            cursor = page.get("nextCursor")
             # An empty cursor is a cursor, but some servers end their list with one.
             if cursor is None or (not cursor and cursor in cursors):
                 return list(tools.values())

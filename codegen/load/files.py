@@ -44,6 +44,9 @@ def _walk(path: Path, seen: set[str]) -> Iterator[Path]:
 
 def read_documents(path: Path) -> list[Document]:
     """Raises `Failure` when the file as a whole cannot be read."""
+    if path.suffix == ".py":
+        remedy = f"Write specs from it with codegen import --python {path}:NAME."
+        raise unreadable(path, 0, "not-a-tool", "this is Python, not a spec", remedy)
     text = _read_text(path)
     if path.suffix.lower() == ".json":
         documents = [read_json(path, text)] if text.strip() else []

@@ -61,6 +61,7 @@ _ENVELOPE_KEYS = frozenset(
     ]
 ) | frozenset(_SCHEMA_KEYS)
 _LIBRARY_KEYS = frozenset({"$defs", "definitions", "components"})
+_OPENAPI_KEYS = frozenset({"openapi", "swagger"})
 # What a file of definitions may say of itself.
 _ABOUT_LIBRARY = frozenset({"title", "description", "openapi", "swagger", "info", "id"})
 _SHAPE = "A tool is {name, description, parameters}."
@@ -89,6 +90,11 @@ class Entry:
 
 def entries(document: Document) -> list[Entry]:
     data = document.data
+    if isinstance(data, dict) and "paths" in data and data.keys() & _OPENAPI_KEYS:
+        api = Entry(document, "", document.path.stem, enveloped=False)
+        remedy = f"Write specs from it with codegen import --openapi {document.path}."
+        api.report("", "not-a-tool", "this is an OpenAPI document, not a spec", remedy)
+        return [api]
     found = list(_search(document, data, "", Draft.MODERN))
     if any(entry.enveloped for entry in found) or not found:
         return found

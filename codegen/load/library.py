@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -13,9 +13,11 @@ from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 
 from ..diagnostics import Diagnostic, Failure
 from ..schema.walk import without
+from .confinement import outside_reference
 from .document import MISSING, BadValue, Document, ancestors, follow, within
 from .files import read_documents
 from .forms import Entry, entries
+from .import_record import holds_foreign_references
 from .resources import Location, Tree, join
 from .spelling import suggest
 
@@ -58,6 +60,7 @@ class Library:
     def __init__(self, paths: list[Path]) -> None:
         self._files: dict[str, File] = {}
         self._metaschemas: dict[str, Tree] = {}
+        self._is_confined = cache(holds_foreign_references)
         self.referred: set[Path] = set()
         self._bytes_read = self._characters_copied = 0
         self.listed = [self._open(path) for path in paths]
@@ -157,6 +160,9 @@ class Library:
             metaschema = Tree(document, "", document.path.stem)
             return Location(self._metaschemas.setdefault(uri, metaschema), "")
         here = tree.document.path
+        if self._is_confined(here):
+            remedy = "Remove it. If it is yours, delete the file, import again, and put it back."
+            raise outside_reference(address, remedy)
         if path := self._local_file(uri, here):
             return self._open(path)
         if owners := self._ids.get(uri):

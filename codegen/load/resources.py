@@ -4,6 +4,7 @@ The `referencing` library takes schemas that are valid under one draft. These ar
 yet checked, may mix drafts, and every answer has to come with its place in a file.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -82,18 +83,25 @@ def join(base: str, reference: str) -> str:
         return reference
 
 
-def _scan(value: Any, pointer: str, resource: Resource, index: Index) -> None:
+def inner_values(value: Any) -> Iterator[tuple[str, Any]]:
+    """What may be or hold a schema, one step down, with the pointer from `value`."""
     if isinstance(value, list):
         for position, item in enumerate(value):
-            _scan(item, f"{pointer}/{position}", resource, index)
+            yield f"/{position}", item
     elif isinstance(value, dict):
-        resource = _register(value, pointer, resource, index)
         for key, inner in value.items():
             if key in _MAPS and isinstance(inner, dict):
                 for name, child in inner.items():
-                    _scan(child, f"{pointer}/{key}/{escape(name)}", resource, index)
+                    yield f"/{key}/{escape(name)}", child
             elif key not in _LITERALS and isinstance(inner, (dict, list)):
-                _scan(inner, f"{pointer}/{escape(key)}", resource, index)
+                yield f"/{escape(key)}", inner
+
+
+def _scan(value: Any, pointer: str, resource: Resource, index: Index) -> None:
+    if isinstance(value, dict):
+        resource = _register(value, pointer, resource, index)
+    for step, inner in inner_values(value):
+        _scan(inner, pointer + step, resource, index)
 
 
 def _register(

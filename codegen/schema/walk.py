@@ -1,10 +1,11 @@
 """The one walker: it tells keywords from property names and literal values."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from .budget import spend
 
+T = TypeVar("T")
 Schema: TypeAlias = dict[str, Any] | bool
 Definitions: TypeAlias = Mapping[str, Schema]
 
@@ -110,7 +111,7 @@ def reachable(schema: Schema, definitions: Definitions) -> list[str]:
     return closure(references(schema), lambda name: references(definitions[name]))
 
 
-def closure(names: list[str], needs: Callable[[str], list[str]]) -> list[str]:
+def closure(names: list[T], needs: Callable[[T], list[T]]) -> list[T]:
     """`names`, and then all that they need, directly or through others."""
     found, seen = list(names), set(names)
     for name in found:

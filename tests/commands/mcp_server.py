@@ -17,6 +17,7 @@ class McpServer(ThreadingHTTPServer):
         self.page_size = 2
         self.key = None
         self.cursors = []
+        self.sends_events = False
 
     def page(self, cursor):
         start = int(cursor or 0)
@@ -52,8 +53,11 @@ class _Handler(BaseHTTPRequestHandler):
                 200,
                 json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}).encode(),
             )
+        kind = "application/json"
+        if body and self.server.sends_events:
+            kind, body = "text/event-stream", b"data: " + body + b"\n\n"
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
