@@ -71,7 +71,9 @@ def varied(value, rng):
         return [varied(inner, rng) for inner in value]
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    return rng.choice(TEXTS) if isinstance(value, str) and rng.random() < 0.3 else value
+    if isinstance(value, str) and (value.isdigit() or rng.random() < 0.3):
+        return rng.choice(TEXTS)  # pydantic would read digits as a timestamp
+    return value
 
 
 def pydantic_check(tool):
