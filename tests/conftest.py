@@ -1,8 +1,9 @@
 import functools
+import os
 
 import pytest
 
-from .support import ROOT, build_package
+from .support import NO_CLOUD_SEARCH, ROOT, build_package
 
 
 @pytest.fixture
@@ -22,4 +23,16 @@ def private_cache(tmp_path_factory):
     """Keep the command's cache out of the user's home."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_cloud_search():
+    """No test, and no program that one starts, finds real credentials or probes for any."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("AWS_", "AZURE_", "GOOGLE_", "IDENTITY_", "MSI_")):
+                patch.delenv(name)
+        for name, value in NO_CLOUD_SEARCH.items():
+            patch.setenv(name, value)
         yield

@@ -11,6 +11,16 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
+# With these variables, each cloud's library looks in one place and finds nothing there.
+NO_CLOUD_SEARCH = {
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "BOTO_CONFIG": os.devnull,
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+    "GOOGLE_APPLICATION_CREDENTIALS": str(ROOT / "tests" / "no-credentials.json"),
+    "NO_GCE_CHECK": "true",
+}
 _numbers = itertools.count()
 
 

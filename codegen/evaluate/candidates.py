@@ -176,7 +176,7 @@ class Candidate:
             is_cut = reply and reply.outcome == "truncated"
             lost = ("truncated" if is_cut else "malformed", str(error))
         answer = Answer(
-            self._address.redact(reply.text) if reply else "",
+            self.client.credentials.redact(reply.text) if reply else "",
             [self._saved(call) for call in made],
             lost,
             dict(reply.usage) if reply else {},

@@ -209,9 +209,31 @@ def _faults_in(profile: Profile) -> Iterator[tuple[str, str]]:
     if not _FILLABLE_ORDERS.issuperset(profile.transcript.refused_orders):
         pairs = json.dumps(sorted(_FILLABLE_ORDERS))
         yield "/transcript/refused_orders", f"must hold only pairs among {pairs}"
+    yield from _faults_in_endpoints(profile)
     words = Counter(word for each in vars(profile.outcomes).values() for word in each)
     for word in (word for word, count in words.items() if count > 1):
         yield "/outcomes", f"has {word!r} twice"
+
+
+def _faults_in_endpoints(profile: Profile) -> Iterator[tuple[str, str]]:
+    folder = TEMPLATES / "runtime" / "client" / "clouds"
+    clouds = sorted(path.stem for path in folder.glob("[!_]*.py"))
+    endpoints = {f"/presets/{name}": each for name, each in profile.presets.items()}
+    for pointer, endpoint in {"/endpoint": profile.endpoint, **endpoints}.items():
+        if endpoint.cloud not in ("", *clouds):
+            yield f"{pointer}/cloud", f"must be one of {', '.join(clouds)}"
+        if endpoint.project_path and not (
+            endpoint.project_variables and endpoint.region_variables
+        ):
+            needed = "project_variables and region_variables"
+            yield f"{pointer}/project_path", f"needs {needed}"
+        patterns = [("own_hosts", endpoint.own_hosts)]
+        patterns += [("regional_urls", each) for each in endpoint.regional_urls or ()]
+        for key, pattern in patterns:
+            try:
+                re.compile(pattern)
+            except (re.error, OverflowError) as error:
+                yield f"{pointer}/{key}", f"is no regular expression: {error}"
 
 
 class _Reader:

@@ -9,9 +9,9 @@ from .server import Server
 
 @pytest.fixture(autouse=True)
 def no_vendor_settings(monkeypatch):
-    prefixes = ("OPENAI", "ANTHROPIC", "DEEPSEEK", "GOOGLE", "GEMINI", "MISTRAL", "AWS")
+    prefixes = ("OPENAI", "ANTHROPIC", "DEEPSEEK", "GEMINI", "MISTRAL", "CLOUD_ML")
     for name in list(os.environ):
-        if name.startswith((*prefixes, "OLLAMA", "AZURE", "GROQ", "XAI", "OPENROUTER")):
+        if name.startswith((*prefixes, "OLLAMA", "GROQ", "XAI", "OPENROUTER")):
             monkeypatch.delenv(name)
 
 

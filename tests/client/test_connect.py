@@ -109,7 +109,7 @@ def test_each_vendor_gets_its_own_key_at_its_own_address(
     monkeypatch.setenv("AWS_REGION", "eu-west-1")
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://shop.example/")
     with pytest.raises(shop.RequestError, match=variable):
-        shop.connect(spec)
+        first_request(shop, spec)
     monkeypatch.setenv(variable, f" {KEY}\n")
     request = first_request(shop, spec)
     assert request.url == url

@@ -1,19 +1,22 @@
-"""Where requests go, and which credentials may go there."""
+"""Where requests go."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, quote, urlsplit
 
 from ..errors import RequestError
 from ..request.facts import Endpoint
-from .redaction import Redactor, secrets_in
+from .clouds import cloud_class
 
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-_HEADER_VALUE = re.compile(r"[\t -~]*")
 _VERSION = re.compile(r"/v\d\w*(?=/)")
+_HOST_LABEL = re.compile("[A-Za-z0-9-]+")
+
+
+def variable(*names: str) -> str:
+    """The first of these environment variables that is set and not blank."""
+    return next(filter(None, (os.environ.get(n, "").strip() for n in names)), "")
 
 
 class Address:
@@ -21,72 +24,128 @@ class Address:
         self,
         endpoint: Endpoint,
         base_url: str | None,
-        api_key: str | None,
-        headers: Mapping[str, str],
-        second_key_header: str | None,
-        has_other_auth: bool,
+        region: str | None,
+        project: str | None,
+        is_key_given: bool,
     ) -> None:
+        if region and not endpoint.region_variables:
+            raise RequestError(f"{endpoint.name} takes no region=")
+        if project and not endpoint.project_variables:
+            raise RequestError(f"{endpoint.name} takes no project=")
+        self._endpoint = endpoint
+        self._region, self._project = region or "", project or ""
+        # A key that stands in for a project outranks the variables, but not arguments.
+        if region or project or not (is_key_given and endpoint.key_replaces_project):
+            self._region = region or variable(*endpoint.region_variables)
+            self._project = project or variable(*endpoint.project_variables)
+        self.is_located = bool(self._region or self._project)
+        self._version = variable(endpoint.version_variable)
+        self.is_given = base_url is not None
         # This is None when requests go to the vendor's own address.
         self.custom_url = (
             _from_variable(endpoint) if base_url is None else base_url.strip()
         )
         self._url = _split(
-            _own_url(endpoint) if self.custom_url is None else self.custom_url
+            self._own_url() if self.custom_url is None else self.custom_url
         )
-        given = {name.lower(): value for name, value in headers.items()}
-        key_header = endpoint.key_header.lower()
-        has_other_auth = (
-            has_other_auth or key_header in given or "authorization" in given
-        )
-        key = (api_key or "").strip()
-        # A key from the environment is never sent to a `base_url`, which may be anyone's.
-        if api_key is None and base_url is None and not has_other_auth:
-            values = (
-                os.environ.get(name, "").strip() for name in endpoint.key_variables
-            )
-            key = next(filter(None, values), "")
-        if endpoint.needs_key and not (key or has_other_auth or base_url):
-            names = " or ".join(endpoint.key_variables)
-            raise RequestError(
-                f"{endpoint.name} needs a key: set {names}, or pass api_key="
-            )
-        self.has_key = bool(key) or has_other_auth
-        self.headers: dict[str, str] = {}
-        for name in filter(None, (key_header, second_key_header) if key else ()):
-            self.headers[name.lower()] = (
-                f"Bearer {key}" if name.lower() == "authorization" else key
-            )
-        self.headers.update({name: str(value).strip() for name, value in given.items()})
-        for name, value in self.headers.items():
-            if not (_HEADER_NAME.fullmatch(name) and _HEADER_VALUE.fullmatch(value)):
-                shown = name if _HEADER_NAME.fullmatch(name) else "with an illegal name"
-                raise RequestError(
-                    f"the header {shown} cannot be sent: look for a line break or a non-ASCII character in it, or in the key"
-                )
-        self.secrets = (key, *secrets_in(self.headers))
+        own_hosts = endpoint.own_hosts or re.escape(urlsplit(endpoint.url).netloc)
+        own = re.fullmatch(own_hosts, self.host.lower())
+        # Whether what the environment holds for the vendor may be sent here.
+        self.is_vendors = not self.is_given or bool(own and self._url.scheme == "https")
+        if own and not region:
+            self._region = next(filter(None, own.groupdict().values()), self._region)
+        if own and self.is_given and not self._url.path.strip("/"):
+            self._url = self._url._replace(path=endpoint.url_suffix)
 
     @property
     def host(self) -> str:
         return self._url.netloc
 
-    def url(self, path: str) -> str:
-        base = self._url.path.rstrip("/")
+    def region(self) -> str:
+        endpoint = self._endpoint
+        self._region = self._region or endpoint.default_region
+        if endpoint.cloud and not self._region:
+            self._region = cloud_class(endpoint).configured_region() or ""
+        if not _HOST_LABEL.fullmatch(self._region):
+            raise RequestError(
+                f"{endpoint.name} needs a region, in letters, digits and hyphens: "
+                f"set {endpoint.region_variables[0]}, or pass region="
+            )
+        return self._region
+
+    def require_project(self, found: str | None) -> None:
+        """`found` is the project that the credentials belong to."""
+        endpoint = self._endpoint
+        if self._adds_project and not (self._project or found):
+            raise RequestError(
+                f"{endpoint.name} needs a project: "
+                f"set {endpoint.project_variables[0]}, or pass project="
+            )
+
+    @property
+    def _adds_project(self) -> bool:
+        start = self._endpoint.project_path.partition("{")[0]
+        return bool(start) and start not in self._url.path
+
+    def url(self, path: str, found_project: str | None = None) -> str:
+        endpoint, base = self._endpoint, self._url.path.rstrip("/")
+        version = match[0] if (match := _VERSION.match(path)) else ""
+        path = path.removeprefix(version)
+        # Google's SDK reads "beta" as the version that is used here anyway.
+        if version and self._version not in ("", "beta"):
+            version = f"/{quote(self._version, safe='')}"
+        if endpoint.project_path and not self._adds_project:
+            version = ""  # it comes before the project, which the base URL has
+        elif path and (project := self._project or found_project):
+            path = self._within(project, path)
         # A base URL may already end in the version, such as "/v1", that starts the path.
-        if (version := _VERSION.match(path)) and base.endswith(version[0]):
-            path = path[version.end() :]
+        if not base.endswith(version):
+            path = version + path
+        if path.startswith(endpoint.url_versions):
+            for each in endpoint.url_versions:
+                base = base.removesuffix(each)
         path, _, query = path.partition("?")
         query = "&".join(filter(None, (query, self._url.query)))
         return self._url._replace(path=base + path, query=query, fragment="").geturl()
 
-    def redact(self, text: str) -> str:
-        """The text with this address's keys hidden."""
-        return Redactor(*self.secrets).text(text)
+    def _within(self, project: str, path: str) -> str:
+        """The path under the project, unless the model's full name has put it there."""
+        pattern = self._endpoint.project_path
+        if path.startswith(pattern.partition("{")[0]):
+            return path
+        return pattern.format(project=quote(project, ":"), region=self.region()) + path
+
+    def _own_url(self) -> str:
+        endpoint = self._endpoint
+        url, resource = endpoint.url, variable(endpoint.resource_variable)
+        if not url or ("{resource}" in url and not _HOST_LABEL.fullmatch(resource)):
+            names = filter(None, (endpoint.resource_variable, endpoint.url_variable))
+            advice = "".join(f"set {name}, or " for name in names)
+            raise RequestError(
+                f"{endpoint.name} needs an address: {advice}pass base_url="
+            )
+        region = self.region() if endpoint.region_variables else ""
+        for regions, own in (endpoint.regional_urls or {}).items():
+            if re.fullmatch(regions, region):
+                url = own
+        fips = "-fips" if _is_on(endpoint.fips_variable) else ""
+        for name, value in {
+            "region": region,
+            "resource": resource,
+            "fips": fips,
+        }.items():
+            url = url.replace(f"{{{name}}}", value)
+        return url
+
+
+def _is_on(name: str) -> bool:
+    return variable(name).lower() == "true"
 
 
 def _from_variable(endpoint: Endpoint) -> str | None:
     """The base URL in the vendor's variable, which may lack its scheme, host or port."""
-    url = os.environ.get(endpoint.url_variable, "").strip().rstrip("/")
-    if not url:
+    url = variable(endpoint.url_variable, endpoint.shared_url_variable).rstrip("/")
+    if not url or _is_on(endpoint.ignore_urls_variable):
         return None
     if "://" not in url:
         default = urlsplit(endpoint.url)
@@ -97,24 +156,6 @@ def _from_variable(endpoint: Endpoint) -> str | None:
             host = f"{default.hostname}{host}"
         url = f"{default.scheme or 'https'}://{host}{slash}{path}"
     return url.removesuffix(endpoint.url_suffix) + endpoint.url_suffix
-
-
-def _own_url(endpoint: Endpoint) -> str:
-    if not endpoint.url:
-        variable = f"set {endpoint.url_variable}, or " if endpoint.url_variable else ""
-        raise RequestError(
-            f"{endpoint.name} needs an address: {variable}pass base_url="
-        )
-    if not endpoint.region_variables:
-        return endpoint.url
-    region = next(
-        filter(None, map(os.environ.get, endpoint.region_variables)), ""
-    ).strip()
-    if not re.fullmatch("[a-z0-9-]+", region):
-        raise RequestError(
-            f"{endpoint.name} needs a region: set {endpoint.region_variables[0]} to one such as us-east-1"
-        )
-    return endpoint.url.replace("{region}", region)
 
 
 def _split(url: str) -> SplitResult:

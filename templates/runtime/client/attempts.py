@@ -33,6 +33,7 @@ class Exchange:
     reply: Reply | None = None  # also beside an error, with whatever did arrive
     error: ProviderError | ReplyError | None = None
     latency: float = 0.0  # seconds
+    headers: Mapping[str, str] = dataclasses.field(default_factory=dict)  # as received
 
 
 class SingleModel(Model):
@@ -70,7 +71,7 @@ class SingleModel(Model):
     def exchange(
         self, turn: TurnRequest, retry: RetryState, record: Exchange, slot: Any
     ) -> TurnOutput:
-        """Send `record.request` once, and set `record.status`."""
+        """Send `record.request` once, and set `record.status` and `record.headers`."""
         raise NotImplementedError
 
     async def take_turn(self, turn: TurnRequest) -> TurnOutput:
@@ -174,7 +175,10 @@ class SingleModel(Model):
     ) -> None:
         """Add an attempt to the turn's totals, and report it to `on_exchange`."""
         turn.totals.attempts += 1
+        if isinstance(record.error, ProviderError):
+            record.error.headers = record.headers
         if reply := record.reply:
+            reply.headers = record.headers
             reply.model, reply.latency = self.name, record.latency
             reply.notes[:0] = record.request.notes
             turn.totals.count(reply.usage)

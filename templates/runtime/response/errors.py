@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 from ..conversation.reply import Reply
@@ -39,6 +40,7 @@ class ProviderError(Error):
         self.kind: ErrorKind | None = None  # filled in by the client
         self.timed_out = timed_out
         self.reply: Reply | None = None
+        self.headers: Mapping[str, str] = {}  # the response's, filled in by the client
 
 
 class ContextOverflow(ProviderError):
