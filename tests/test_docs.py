@@ -42,6 +42,11 @@ def test_examples_run_and_print_what_they_show(page):
     run_examples(page, ROOT)
 
 
+def test_every_provider_and_preset_has_a_connect_line(shop):
+    page = (ROOT / "docs" / "providers.md").read_text("utf-8")
+    assert set(re.findall(r'connect\("(\w+):', page)) == set(shop.providers.NAMES)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S)
