@@ -271,3 +271,20 @@ def test_a_blocking_function_stays_off_the_event_loop(shop, cloud):
     )
     asyncio.run(llm.asend(HELLO))
     assert seen != [threading.current_thread()] and len(seen) == 1
+
+
+@each_preset
+def test_a_key_in_a_calls_headers_replaces_the_clouds(shop, accounts, cloud, name):
+    server = cloud(answer(name))
+    place = {"project": "shop"} if "vertex" in name else {}
+    with shop.connect(f"{name}:m", **place) as llm:
+        llm.send(HELLO, headers={"Authorization": "Bearer own"})
+    assert (tokens(server), accounts.asked) == (["own"], [])
+
+
+def test_on_vertex_a_calls_version_goes_in_the_body(shop, cloud):
+    server = cloud(answer("vertex_anthropic"))
+    with shop.connect("vertex_anthropic:m") as llm:
+        llm.send(HELLO, headers={"Anthropic-Version": "vertex-2023-10-16"})
+    assert server.received[0].body["anthropic_version"] == "vertex-2023-10-16"
+    assert "anthropic-version" not in server.received[0].headers

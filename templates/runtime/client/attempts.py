@@ -146,7 +146,7 @@ class SingleModel(Model):
                 stream=turn.is_streamed,
                 preset=self._preset,
                 base_url=self._base_url,
-                headers=self._changed_headers(),
+                headers=self._changed_headers(retry),
                 replay_state=retry.replay_state,
                 fill_reasoning=retry.fill_reasoning,
                 **options,
@@ -162,13 +162,13 @@ class SingleModel(Model):
             turn.totals.notes.append(f"left out {name} for {self.name}: {reason}")
         return build(retry.options)
 
-    def _changed_headers(self) -> dict[str, str]:
+    def _changed_headers(self, retry: RetryState) -> dict[str, str]:
         """The caller's values for the provider's own headers, such as its version.
 
         The others may hold keys, so they stay out of the request.
         """
-        given = {name.lower(): str(value) for name, value in self._headers.items()}
-        return {n: given[n].strip() for n in self._provider.facts.headers if n in given}
+        given = {**self._headers, **retry.headers}
+        return {n: given[n] for n in self._provider.facts.headers if n in given}
 
     async def _account(
         self, turn: TurnRequest, retry: RetryState, record: Exchange

@@ -84,7 +84,7 @@ def connect(
         provider,
         model,
         preset=preset,
-        headers=headers,
+        headers=credentials.fixed_headers,
         address=address,
         credentials=credentials,
         new_transport=functools.partial(

@@ -53,8 +53,9 @@ class Credentials:
         own = self._key_headers(key, source in endpoint.token_variables) if key else {}
         ambient = _variable_headers(endpoint) if address.is_vendors else {}
         # An argument wins over a variable, and a header that is spelled out over a key.
-        self._headers = {**own, **ambient} if source else {**ambient, **own}
-        self.secrets = (key, *secrets_in({**self._headers, **self._given}))
+        found = {**own, **ambient} if source else {**ambient, **own}
+        self.fixed_headers = {**found, **self._given}
+        self.secrets = (key, *secrets_in(self.fixed_headers))
         self.has_key = bool(key or self._function or has_other_auth)
         self.has_key |= self._has_key_in(ambient)
         if endpoint.cloud and may_look and address.is_vendors and not self.has_key:
@@ -71,18 +72,20 @@ class Credentials:
 
         Raises OutOfTime, RequestError, ProviderError, or what a key function raises.
         """
-        given, grant = {**self._given, **headers}, Grant({})
-        if self._cloud:
+        grant = Grant({})
+        # A key in the call's headers replaces the cloud's credentials.
+        if self._cloud and not self._has_key_in(headers):
             grant = await self._cloud.grant(waits, until)
-            self._address.require_project(grant.project)
         elif self._function:
             grant = await self._call(self._function, waits, until)
+        if self._cloud:
+            self._address.require_project(grant.project)
         url = self._address.url(request.path, grant.project)
-        fixed = {**request.headers, **self._headers}
-        if "authorization" in headers and self._cloud:  # the call brings its own key
-            return url, {**fixed, **given}
-        signed = grant.sign(url, {**fixed, **given}, request.content)
-        return url, {**fixed, **signed, **given}
+        given = {**self._given, **headers}
+        sent = {**request.headers, **self.fixed_headers, **given}
+        sent |= {**grant.sign(url, sent, request.content), **given}
+        left_out = self._endpoint.left_out_headers
+        return url, {name: sent[name] for name in sent if name not in left_out}
 
     def redact(self, text: str) -> str:
         """The text with this connection's fixed keys hidden."""
