@@ -5,9 +5,12 @@
 NAMES: dict[str, tuple[str, str | None]] = {
     "anthropic": ("anthropic", None),
     "azure": ("compatible", "azure"),
+    "azure_responses": ("openai_responses", "azure_responses"),
     "bedrock": ("bedrock", None),
+    "bedrock_anthropic": ("anthropic", "bedrock_anthropic"),
     "compatible": ("compatible", None),
     "deepseek": ("deepseek", None),
+    "foundry_anthropic": ("anthropic", "foundry_anthropic"),
     "gemini": ("gemini", None),
     "groq": ("compatible", "groq"),
     "mistral": ("mistral", None),
@@ -16,5 +19,7 @@ NAMES: dict[str, tuple[str, str | None]] = {
     "openai_chat": ("openai_chat", None),
     "openai_responses": ("openai_responses", None),
     "openrouter": ("compatible", "openrouter"),
+    "vertex": ("gemini", "vertex"),
+    "vertex_anthropic": ("anthropic", "vertex_anthropic"),
     "xai": ("compatible", "xai"),
 }

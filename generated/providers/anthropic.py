@@ -26,6 +26,7 @@ from ..runtime.provider import (
     User,
     as_text,
     given,
+    model_path,
     object_or_text,
     total,
     usage,
@@ -38,8 +39,51 @@ FACTS = Facts(
             name="anthropic",
             url="https://api.anthropic.com",
             url_variable="ANTHROPIC_BASE_URL",
-            key_variables=("ANTHROPIC_API_KEY",),
+            key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+            token_variables=("ANTHROPIC_AUTH_TOKEN",),
             key_header="x-api-key",
+            headers_variable="ANTHROPIC_CUSTOM_HEADERS",
+        ),
+        Endpoint(
+            name="vertex_anthropic",
+            url="https://{region}-aiplatform.googleapis.com/v1",
+            regional_urls={
+                "global": "https://aiplatform.googleapis.com/v1",
+                "us|eu": "https://aiplatform.{region}.rep.googleapis.com/v1",
+            },
+            own_hosts="((?P<region>[a-z0-9-]+)-)?aiplatform(\\.(?P<area>us|eu)\\.rep)?\\.googleapis\\.com",
+            url_variable="ANTHROPIC_VERTEX_BASE_URL",
+            region_variables=("CLOUD_ML_REGION",),
+            project_variables=("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT"),
+            project_path="/projects/{project}/locations/{region}",
+            cloud="google",
+            cloud_scope="https://www.googleapis.com/auth/cloud-platform",
+            headers_variable="ANTHROPIC_CUSTOM_HEADERS",
+            left_out_headers=("anthropic-version",),
+        ),
+        Endpoint(
+            name="bedrock_anthropic",
+            url="https://bedrock-mantle.{region}.api.aws/anthropic",
+            own_hosts="bedrock-mantle\\.(?P<region>[a-z-]+-\\d+)\\.api\\.aws",
+            url_variable="ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+            region_variables=("AWS_REGION", "AWS_DEFAULT_REGION"),
+            key_variables=("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_AWS_API_KEY"),
+            cloud="aws",
+            cloud_scope="bedrock-mantle",
+            headers_variable="ANTHROPIC_CUSTOM_HEADERS",
+        ),
+        Endpoint(
+            name="foundry_anthropic",
+            url="https://{resource}.services.ai.azure.com/anthropic",
+            own_hosts="[a-z0-9-]+\\.services\\.ai\\.azure\\.com",
+            url_variable="ANTHROPIC_FOUNDRY_BASE_URL",
+            resource_variable="ANTHROPIC_FOUNDRY_RESOURCE",
+            key_variables=("ANTHROPIC_FOUNDRY_API_KEY",),
+            key_header="x-api-key",
+            second_key_header="api-key",
+            cloud="azure",
+            cloud_scope="https://ai.azure.com/.default",
+            headers_variable="ANTHROPIC_CUSTOM_HEADERS",
         ),
     ),
     tools=tools.TOOLS,
@@ -141,6 +185,9 @@ class AnthropicProvider(Provider["tools.AnyTool"]):
     cap_paths = (("max_tokens",),)
 
     def path(self, prompt: Prompt) -> str:
+        if prompt.endpoint in ("vertex_anthropic",):
+            action = "streamRawPredict" if prompt.stream else "rawPredict"
+            return f"{model_path(prompt.model, 'anthropic')}:{action}"
         return "/v1/messages"
 
     def body(self, prompt: Prompt) -> JsonObject:
@@ -166,6 +213,10 @@ class AnthropicProvider(Provider["tools.AnyTool"]):
             body["output_config"] = {"effort": prompt.effort}
         if prompt.shows_reasoning:
             body["thinking"] = {"type": "adaptive", "display": "summarized"}
+        if prompt.endpoint in ("vertex_anthropic",):
+            # The model is in the path (anthropic SDK, _cloud_clients/vertex).
+            del body["model"]
+            body["anthropic_version"] = prompt.headers["anthropic-version"]
         return body
 
     def read(self, reply: JsonObject) -> Reading:

@@ -48,7 +48,10 @@ FACTS = Facts(
         Endpoint(
             name="groq",
             url="https://api.groq.com/openai/v1",
+            url_variable="GROQ_BASE_URL",
+            url_suffix="/openai/v1",
             key_variables=("GROQ_API_KEY",),
+            headers_variable="GROQ_CUSTOM_HEADERS",
             max_tools=128,
         ),
         Endpoint(
@@ -59,10 +62,15 @@ FACTS = Facts(
         ),
         Endpoint(
             name="azure",
+            own_hosts="[a-z0-9-]+\\.(openai|cognitiveservices|services\\.ai)\\.azure\\.com",
             url_variable="AZURE_OPENAI_ENDPOINT",
             url_suffix="/openai/v1",
-            key_variables=("AZURE_OPENAI_API_KEY",),
+            key_variables=("AZURE_OPENAI_AD_TOKEN", "AZURE_OPENAI_API_KEY"),
+            token_variables=("AZURE_OPENAI_AD_TOKEN",),
             key_header="api-key",
+            cloud="azure",
+            cloud_scope="https://cognitiveservices.azure.com/.default",
+            headers_variable="OPENAI_CUSTOM_HEADERS",
             max_tools=128,
             declarations="openai_chat",
         ),

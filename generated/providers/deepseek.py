@@ -38,6 +38,7 @@ FACTS = Facts(
         Endpoint(
             name="deepseek",
             url="https://api.deepseek.com",
+            url_versions=("/v1", "/beta"),
             key_variables=("DEEPSEEK_API_KEY",),
             max_tools=128,
         ),

@@ -26,6 +26,7 @@ from ..runtime.provider import (
     Turn,
     User,
     given,
+    model_path,
     total,
     usage,
 )
@@ -37,8 +38,31 @@ FACTS = Facts(
             name="gemini",
             url="https://generativelanguage.googleapis.com",
             url_variable="GOOGLE_GEMINI_BASE_URL",
+            version_variable="GOOGLE_GENAI_API_VERSION",
             key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
             key_header="x-goog-api-key",
+            max_tools=512,
+        ),
+        Endpoint(
+            name="vertex",
+            url="https://{region}-aiplatform.googleapis.com",
+            regional_urls={
+                "global": "https://aiplatform.googleapis.com",
+                "us|eu": "https://aiplatform.{region}.rep.googleapis.com",
+            },
+            own_hosts="((?P<region>[a-z0-9-]+)-)?aiplatform(\\.(?P<area>us|eu)\\.rep)?\\.googleapis\\.com",
+            url_variable="GOOGLE_VERTEX_BASE_URL",
+            version_variable="GOOGLE_GENAI_API_VERSION",
+            region_variables=("GOOGLE_CLOUD_LOCATION",),
+            default_region="global",
+            project_variables=("GOOGLE_CLOUD_PROJECT",),
+            project_path="/projects/{project}/locations/{region}",
+            key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+            key_header="x-goog-api-key",
+            key_replaces_project=True,
+            cloud="google",
+            cloud_scope="https://www.googleapis.com/auth/cloud-platform",
+            quota_header="x-goog-user-project",
             max_tools=512,
         ),
     ),
@@ -92,8 +116,10 @@ class GeminiProvider(Provider["tools.AnyTool"]):
     cap_paths = (("generationConfig", "maxOutputTokens"),)
 
     def path(self, prompt: Prompt) -> str:
-        model = quote(prompt.model.removeprefix("models/"), safe="")
         action = "streamGenerateContent?alt=sse" if prompt.stream else "generateContent"
+        if prompt.endpoint in ("vertex",):
+            return f"/v1beta1{model_path(prompt.model, 'google')}:{action}"
+        model = quote(prompt.model.removeprefix("models/"), safe="")
         return f"/v1beta/models/{model}:{action}"
 
     def body(self, prompt: Prompt) -> JsonObject:

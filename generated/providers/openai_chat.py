@@ -40,6 +40,11 @@ FACTS = Facts(
             url="https://api.openai.com/v1",
             url_variable="OPENAI_BASE_URL",
             key_variables=("OPENAI_API_KEY",),
+            header_variables={
+                "OpenAI-Organization": "OPENAI_ORG_ID",
+                "OpenAI-Project": "OPENAI_PROJECT_ID",
+            },
+            headers_variable="OPENAI_CUSTOM_HEADERS",
             max_tools=128,
         ),
     ),

@@ -17,7 +17,7 @@ from .errors import RequestError
 from .json_codec import JsonObject, NotJson, decode, encode, to_bytes, with_all_digits
 from .request.encoding import encode_body
 from .request.facts import Endpoint, Facts
-from .request.names import NameRule
+from .request.names import NameRule, model_path
 from .request.offered_tools import OfferedTools
 from .request.options import Options, merge
 from .request.prompt import Prompt, given
@@ -61,6 +61,7 @@ __all__ = [
     "encode",
     "given",
     "merge",
+    "model_path",
     "object_or_text",
     "provider_error",
     "to_bytes",
@@ -207,7 +208,10 @@ class Provider(Generic[Offered_co]):
         context = RequestContext(
             self.read, origin, prompt.tools, callable, model, cap, prompt.history
         )
-        return Request(self, prompt, content, context)
+        request = Request(self, prompt, content, context)
+        for name in endpoint.left_out_headers:
+            request.headers.pop(name, None)
+        return request
 
     def parse_response(
         self,

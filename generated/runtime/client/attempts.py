@@ -34,6 +34,7 @@ class Exchange:
     reply: Reply | None = None  # also beside an error, with whatever did arrive
     error: ProviderError | ReplyError | None = None
     latency: float = 0.0  # seconds
+    headers: Mapping[str, str] = dataclasses.field(default_factory=dict)  # as received
 
 
 class SingleModel(Model):
@@ -71,7 +72,7 @@ class SingleModel(Model):
     def exchange(
         self, turn: TurnRequest, retry: RetryState, record: Exchange, slot: Any
     ) -> TurnOutput:
-        """Send `record.request` once, and set `record.status`."""
+        """Send `record.request` once, and set `record.status` and `record.headers`."""
         raise NotImplementedError
 
     async def take_turn(self, turn: TurnRequest) -> TurnOutput:
@@ -146,7 +147,7 @@ class SingleModel(Model):
                 stream=turn.is_streamed,
                 preset=self._preset,
                 base_url=self._base_url,
-                headers=self._changed_headers(),
+                headers=self._changed_headers(retry),
                 replay_state=retry.replay_state,
                 fill_reasoning=retry.fill_reasoning,
                 **options,
@@ -162,20 +163,23 @@ class SingleModel(Model):
             turn.totals.notes.append(f"left out {name} for {self.name}: {reason}")
         return build(retry.options)
 
-    def _changed_headers(self) -> dict[str, str]:
+    def _changed_headers(self, retry: RetryState) -> dict[str, str]:
         """The caller's values for the provider's own headers, such as its version.
 
         The others may hold keys, so they stay out of the request.
         """
-        given = {name.lower(): str(value) for name, value in self._headers.items()}
-        return {n: given[n].strip() for n in self._provider.facts.headers if n in given}
+        given = {**self._headers, **retry.headers}
+        return {n: given[n] for n in self._provider.facts.headers if n in given}
 
     async def _account(
         self, turn: TurnRequest, retry: RetryState, record: Exchange
     ) -> None:
         """Add an attempt to the turn's totals, and report it to `on_exchange`."""
         turn.totals.attempts += 1
+        if isinstance(record.error, ProviderError):
+            record.error.headers = record.headers
         if reply := record.reply:
+            reply.headers = record.headers
             reply.model, reply.latency = self.name, record.latency
             reply.notes[:0] = record.request.notes
             turn.totals.count(reply.usage)

@@ -12,8 +12,10 @@ from ..errors import RequestError
 from .address import Address
 from .attempts import Exchange
 from .connection import Connection
+from .credentials import Credentials, KeyFunction
+from .jobs import is_async
 from .model import Model
-from .turn import SendOptions
+from .turn import TurnOptions
 
 if TYPE_CHECKING:
     import httpx2
@@ -23,7 +25,9 @@ def connect(
     spec: str,
     *,
     base_url: str | None = None,
-    api_key: str | None = None,
+    api_key: str | KeyFunction | None = None,
+    region: str | None = None,
+    project: str | None = None,
     headers: Mapping[str, str] | None = None,
     second_key_header: str | None = None,
     auth: httpx2.Auth | Callable[[httpx2.Request], httpx2.Request] | None = None,
@@ -32,13 +36,15 @@ def connect(
     max_retries: int = 2,
     max_connections: int | None = None,
     on_exchange: Callable[[Exchange], object] | None = None,
-    **options: Unpack[SendOptions],
+    **options: Unpack[TurnOptions],
 ) -> Model:
     """A model, such as "anthropic:claude-opus-5". `options` are defaults for each turn.
 
-    A key from the environment goes only to its vendor. With `base_url`, only `api_key`
-    is sent. `second_key_header` repeats the key, for a proxy that strips the first.
-    `auth` signs each request in place of a key. `http_client` stays yours to close.
+    Credentials from the environment go only to their vendor. To any other `base_url`,
+    only `api_key` is sent, which may be a function that gives it for each attempt.
+    `region` and `project` are for the clouds. `second_key_header` repeats the key, for
+    a proxy that strips the first. `auth` signs each request in place of a key.
+    `http_client` stays yours to close.
     """
     providers = importlib.import_module("...providers", __package__)
     name, _, model = spec.strip().partition(":")
@@ -56,14 +62,17 @@ def connect(
         raise RequestError("timeout and max_connections must be positive")
     module, preset = providers.NAMES[name]
     provider = importlib.import_module(f".{module}", providers.__name__).PROVIDER
+    if callable(auth) and is_async(auth):
+        raise RequestError(
+            "auth cannot be an async function. To fetch a key or a token, pass the "
+            "function as api_key=. To sign, pass an httpx2.Auth with async_auth_flow."
+        )
     has_auth = bool(auth or (http_client and http_client.auth))
-    address = Address(
-        provider.endpoint(preset),
-        base_url,
-        api_key,
-        headers or {},
-        second_key_header,
-        has_auth,
+    endpoint = provider.endpoint(preset)
+    is_key_given = isinstance(api_key, str) and bool(api_key.strip())
+    address = Address(endpoint, base_url, region, project, is_key_given)
+    credentials = Credentials(
+        endpoint, address, api_key, headers, second_key_header, has_auth
     )
     try:
         from .httpx_transport import HttpxTransport
@@ -76,8 +85,9 @@ def connect(
         provider,
         model,
         preset=preset,
-        headers=headers,
+        headers=credentials.fixed_headers,
         address=address,
+        credentials=credentials,
         new_transport=functools.partial(
             HttpxTransport, given=http_client, auth=auth, timeout=timeout
         ),

@@ -15,6 +15,8 @@ from ..response.errors import ProviderError, ReplyError
 from ..response.stream import MAX_STREAM_BYTES, BaseStream
 from .address import Address
 from .attempts import Exchange, SingleModel
+from .credentials import Credentials
+from .headers import ResponseHeaders
 from .pools import Pool, Slot, default_max_connections
 from .redaction import Redactor, secrets_in
 from .retries import RetryState
@@ -35,12 +37,14 @@ class Connection(SingleModel):
         self,
         *arguments: Any,
         address: Address,
+        credentials: Credentials,
         new_transport: Callable[[bool], Transport],
         max_connections: int | None,
         **settings: Any,
     ) -> None:
         super().__init__(*arguments, base_url=address.custom_url, **settings)
         self.address = address
+        self.credentials = credentials
         self._new_transport = new_transport
         self._size = max_connections or default_max_connections()
         self._pools: dict[Any, Pool] = {}  # by event loop; None is for blocking calls
@@ -80,15 +84,14 @@ class Connection(SingleModel):
         self, turn: TurnRequest, retry: RetryState, record: Exchange, slot: Slot
     ) -> TurnOutput:
         request = record.request
-        post = slot.pool.transport.post(
-            self.address.url(request.path),
-            {**request.headers, **self.address.headers},
-            request.content,
-        )
+        post = await self._post(request, turn, retry, slot)
         failure: ProviderError | ReplyError
         was_interrupted = False
         try:
             record.status, headers = await post.send(retry.ends_at)
+            record.headers = ResponseHeaders.of(
+                headers, post.sent_headers, self.credentials.secrets
+            )
             if turn.is_streamed and record.status < 300:
                 async with contextlib.aclosing(
                     self._streamed(request, post, turn, retry.ends_at, slot)
@@ -111,11 +114,26 @@ class Connection(SingleModel):
             await post.close(was_interrupted=was_interrupted)
             slot.release()  # the caller does too, so one interrupt cannot skip both
         headers = {}  # they may repeat a key, and tracebacks can show variables
-        Redactor(*self.address.secrets, *secrets_in(post.sent_headers)).clean(failure)
+        Redactor(*self.credentials.secrets, *secrets_in(post.sent_headers)).clean(
+            failure
+        )
         if isinstance(failure, ProviderError):
             failure.args = (f"{failure}{self._hint(failure.status or 0)}",)
         # It is raised out here so that it has no context, which could show a key.
         raise failure
+
+    async def _post(
+        self, request: Request, turn: TurnRequest, retry: RetryState, slot: Slot
+    ) -> Post:
+        with contextlib.suppress(OutOfTime):
+            return slot.pool.transport.post(
+                *await self.credentials.authorize(
+                    request, retry.headers, turn.waits, retry.ends_at
+                ),
+                request.content,
+            )
+        message = "the deadline passed while the request waited for its credentials"
+        raise ProviderError(message, retryable=True, timed_out=True)
 
     async def _streamed(
         self,
@@ -161,7 +179,7 @@ class Connection(SingleModel):
         )
 
     def _hint(self, status: int) -> str:
-        if status == 401 and self.address.has_key:
+        if status == 401 and self.credentials.has_key:
             return " (If the key is right, a proxy may strip the Authorization header: pass second_key_header= to connect.)"
         if status == 401:
             return " (No key was sent. With base_url=, only api_key= is.)"

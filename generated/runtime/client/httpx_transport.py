@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 import math
 import socket
 import ssl
@@ -74,6 +75,8 @@ class HttpxTransport:
         self._is_async = is_async
         self.given = given
         self.auth = auth or httpx2.USE_CLIENT_DEFAULT
+        if callable(auth) and not isinstance(auth, httpx2.Auth):
+            self.auth = functools.partial(_signed_by, auth)
         seconds = timeout or DEFAULT_TIMEOUT
         self.timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_TIMEOUT))
         # The caller's client keeps its timeouts, unless they are httpx2's default.
@@ -109,7 +112,18 @@ class HttpxTransport:
             return self._idle.pop()  # the last one used is the likeliest to be open
         with LOCK:
             context = _tls()
-        http = self._kind(verify=context)
+        try:
+            http = self._kind(verify=context)
+        except ImportError:
+            raise RequestError(
+                "the environment names a SOCKS proxy (see ALL_PROXY and HTTPS_PROXY), "
+                "which needs an extra: pip install 'httpx2[socks]'"
+            ) from None
+        except (ValueError, httpx2.InvalidURL):  # its text may show a password
+            raise RequestError(
+                "a proxy in the environment (see ALL_PROXY, HTTPS_PROXY, HTTP_PROXY and "
+                "NO_PROXY) is no valid http, https, socks5 or socks5h address"
+            ) from None
         self._open.add(http)
         return _Client(http)
 
@@ -275,6 +289,15 @@ class _AsyncPost(_HttpxPost):
         if self._client:
             await self._transport.take_back(self._client, was_interrupted)
         self._request.extensions.pop("trace", None)  # it makes a reference cycle
+
+
+def _signed_by(auth: Callable[[Any], Any], request: httpx2.Request) -> httpx2.Request:
+    if not isinstance(signed := auth(request), httpx2.Request):
+        if inspect.iscoroutine(signed):
+            signed.close()
+        kind = type(signed).__name__
+        raise RequestError(f"auth must return the request, not {kind}")
+    return signed
 
 
 def _failure(error: httpx2.RequestError) -> TransportFailure:

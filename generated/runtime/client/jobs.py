@@ -146,6 +146,14 @@ def refuse_awaitable(returned: Any) -> Any:
 
 async def in_thread(function: Callable[[], Any]) -> Future[Any]:
     """The function's outcome. asyncio's own threads are few, and DNS lookups need them."""
+    outcome: Future[Any] = Future()
+    _start_thread(function, outcome)
+    await until_done(outcome)
+    return outcome
+
+
+async def until_done(outcome: Future[Any]) -> None:
+    """Cancelling this wait leaves the future alone."""
     import asyncio
 
     loop, ended = asyncio.get_running_loop(), asyncio.Event()
@@ -154,11 +162,8 @@ async def in_thread(function: Callable[[], Any]) -> Future[Any]:
         with contextlib.suppress(RuntimeError):  # the event loop has closed meanwhile
             loop.call_soon_threadsafe(ended.set)
 
-    outcome: Future[Any] = Future()
     outcome.add_done_callback(wake)
-    _start_thread(function, outcome)
     await ended.wait()
-    return outcome
 
 
 def _start_thread(function: Callable[[], Any], outcome: Future[Any]) -> None:

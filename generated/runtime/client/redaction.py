@@ -86,7 +86,7 @@ class Redactor:
         self._attributes(error)
         # Error trackers record the variables of each frame, which hold the response.
         error.__context__ = error.__traceback__ = None
-        for cause in _chain(error.__cause__):
+        for cause in causes(error.__cause__):
             traceback.clear_frames(cause.__traceback__)
             shown = f"{cause} {(cause.args, vars(cause), getattr(cause, 'obj', None))}"
             if self.text(shown) != shown:
@@ -142,7 +142,7 @@ def _forms(secret: str) -> set[str]:
     return forms
 
 
-def _chain(error: BaseException | None) -> list[BaseException]:
+def causes(error: BaseException | None) -> list[BaseException]:
     """An exception, with all its causes and contexts."""
     found = [error] if error else []
     for each in found:

@@ -17,6 +17,7 @@ from ..provider import Provider, Request
 from ..response.errors import ProviderError, ReplyError
 from ..response.http_errors import error_kind
 from .fallback_options import refused_by_server
+from .headers import checked_headers
 from .turn import Routing, TurnRequest, checked_deadline
 
 FIRST_DELAY = 0.5
@@ -46,6 +47,7 @@ class RetryState:
         self.options = options
         self.routing = turn.routing or Routing()
         options.pop("key", None)
+        self.headers = checked_headers(options.pop("headers", None))
         self._limit = options.pop("max_tokens_limit", None) or DEFAULT_MAX_TOKENS_LIMIT
         if type(self._limit) is not int:
             raise RequestError("max_tokens_limit must be an integer")

@@ -23,11 +23,15 @@ if TYPE_CHECKING:
 TurnOutput: TypeAlias = AsyncGenerator[list[Event] | TurnRestarted | Reply, None]
 
 
-class SendOptions(Options, total=False):
+class TurnOptions(Options, total=False):
     max_tokens_limit: int | None  # how far a retry may raise max_tokens
     deadline: float | None  # seconds for a whole turn, with its waits and retries
     replay_state: bool | None  # False leaves out all reasoning state
     key: str | None  # names the conversation, for a Router
+
+
+class SendOptions(TurnOptions, total=False):
+    headers: Mapping[str, str] | None  # added to those given to `connect`
 
 
 def checked_deadline(seconds: Any) -> float | None:
@@ -41,12 +45,11 @@ def checked_deadline(seconds: Any) -> float | None:
 
 
 def layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Both sets of options, in which `over` wins. The two `extra`s are merged."""
+    """Both sets of options, in which `over` wins. `extra` and `headers` are merged."""
     options = {**under, **over}
-    if isinstance(under.get("extra"), Mapping) and isinstance(
-        over.get("extra"), Mapping
-    ):
-        options["extra"] = merge(under["extra"], over["extra"])
+    for name in ("extra", "headers"):
+        if all(isinstance(each.get(name), Mapping) for each in (under, over)):
+            options[name] = merge(under[name], over[name])
     return options
 
 

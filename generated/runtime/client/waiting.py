@@ -12,9 +12,18 @@ import inspect
 import sys
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
-from .jobs import AsyncJob, BlockingJob, Job, in_thread, is_async, refuse_awaitable
+from .jobs import (
+    AsyncJob,
+    BlockingJob,
+    Job,
+    in_thread,
+    is_async,
+    refuse_awaitable,
+    until_done,
+)
 
 T = TypeVar("T")
 
@@ -50,6 +59,10 @@ class Waits:
         """Wait until one of the jobs has ended or is out of time."""
         await self.job_class.wait_for_one(jobs)
 
+    async def for_thread(self, outcome: Future[Any], until: float) -> None:
+        """Wait for a thread that others may be waiting for too, but only until then."""
+        wait([outcome], until - time.monotonic())
+
     async def uncancelled(self, work: Coroutine[Any, Any, None]) -> None:
         """Do all of `work`. A cancellation that comes meanwhile is raised after it."""
         await work
@@ -73,6 +86,13 @@ class AsyncWaits(Waits):
         if is_async(hook):
             return await hook(*arguments)
         return await self.resolve((await in_thread(lambda: hook(*arguments))).result())
+
+    async def for_thread(self, outcome: Future[Any], until: float) -> None:
+        import asyncio
+
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(until - time.monotonic()):
+                await until_done(outcome)
 
     async def uncancelled(self, work: Coroutine[Any, Any, None]) -> None:
         import asyncio

@@ -67,6 +67,8 @@ class Reply(Generic[Offered_co]):
     model: str | None = field(default=None, compare=False)
     latency: float | None = field(default=None, compare=False)  # seconds, all attempts
     attempts: int = field(default=1, compare=False)
+    # The response's headers, without cookies and credentials.
+    headers: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def wants_tool(self) -> bool:

@@ -19,16 +19,43 @@ class Endpoint(NamedTuple):
     """A place that speaks a provider's format."""
 
     name: str
-    url: str = ""  # may hold {region}
+    url: str = ""  # may hold {region}, {resource} and {fips}
+    regional_urls: Mapping[str, str] | None = None  # by patterns for the region
+    own_hosts: str = (
+        ""  # a pattern for the vendor's hosts, whose named groups are regions
+    )
     url_variable: str = ""
+    shared_url_variable: str = ""  # is read if `url_variable` is not set
+    ignore_urls_variable: str = ""  # turns those two off if it is "true"
     url_suffix: str = ""  # is added to the variable's value
+    url_versions: tuple[str, ...] = ()  # one in a path replaces the base URL's
+    version_variable: str = ""  # replaces the version that starts a path
+    fips_variable: str = ""  # makes {fips} "-fips" if it is "true"
+    resource_variable: str = ""
     region_variables: tuple[str, ...] = ()
+    default_region: str = ""
+    project_variables: tuple[str, ...] = ()
+    project_path: str = ""  # follows the version, with {project} and {region}
     key_variables: tuple[str, ...] = ()
+    token_variables: tuple[str, ...] = ()  # the key variables that hold bearer tokens
     key_header: str = "Authorization"  # only this header gets "Bearer "
+    second_key_header: str = ""
+    key_replaces_project: bool = False
+    cloud: str = ""  # the module in client/clouds that finds credentials
+    cloud_scope: str = ""  # what they are for: a scope, or the name of a service
+    quota_header: str = ""  # carries the project that those credentials bill
+    header_variables: Mapping[str, str] | None = None  # a variable for each header
+    headers_variable: str = ""  # holds lines of "Name: value"
+    left_out_headers: tuple[str, ...] = ()  # of the provider's own
     needs_key: bool = True
     max_tools: int | None = None
     takes_named_choice: bool = True
     declarations: str = ""  # the provider whose form of the tools is sent, if another
+
+    @property
+    def key_advice(self) -> str:
+        names = " or ".join(self.key_variables)
+        return f"set {names}, or pass api_key=" if names else "pass api_key="
 
 
 @dataclass(eq=False, kw_only=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
+from urllib.parse import quote
 
 from ..json_codec import to_bytes
 
@@ -17,6 +18,15 @@ def fingerprint(text: str, length: int) -> str:
 
     digest = hashlib.shake_256(to_bytes(text)).digest(length)
     return "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in digest)
+
+
+def model_path(model: str, publisher: str) -> str:
+    """The path of a model in a cloud's catalogue, from its id or its resource name."""
+    is_name = model.startswith(("projects/", "publishers/"))
+    if is_name and not {".", ".."} & set(model.split("/")):
+        return f"/{quote(model, safe='/@:')}"
+    model = quote(model.removeprefix("models/").removeprefix(f"{publisher}/"), safe="@")
+    return f"/publishers/{publisher}/models/{model}"
 
 
 class NameRule:

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 from ..conversation.reply import Reply
@@ -40,6 +41,7 @@ class ProviderError(Error):
         self.kind: ErrorKind | None = None  # filled in by the client
         self.timed_out = timed_out
         self.reply: Reply | None = None
+        self.headers: Mapping[str, str] = {}  # the response's, filled in by the client
 
 
 class ContextOverflow(ProviderError):
