@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import datetime as dt
+import decimal
 import enum
 import re
 import uuid
@@ -47,10 +48,23 @@ class Coupon(BaseModel):
     code: Annotated[str, Field(pattern=r"^\w+$")]
     word: Annotated[str, Field(pattern=re.compile("^ab?$", re.I))] = "a"
     card: Card | None = None
+    worth: decimal.Decimal = decimal.Decimal(1)
 
 
 @dataclasses.dataclass
 class Parcel:
+    """A box.
+
+    Attributes
+    ----------
+    size : Size
+        By its longest side.
+
+    Notes
+    -----
+    Keep it dry.
+    """
+
     size: Size
     sides: tuple[int, int] = (1, 1)
     labels: dict[Annotated[str, Field(pattern="^a")], bool] = dataclasses.field(
@@ -79,6 +93,9 @@ def search(
     Args:
         query: Words to look for.
         size: Leave out for any.
+
+    Note:
+        Prices include tax.
 
     Raises:
         LookupError: If nothing fits.

@@ -159,6 +159,29 @@ def test_each_version_has_its_own_rule_beside_a_reference(imported, version, lon
     assert (schema.get("maxLength"), schema["description"]) == (longest, "A.")
 
 
+def test_examples_encodings_and_older_tuples_are_kept(imported):
+    body = content(record(at={"items": [NUMBER, ref("Name")]}), "multipart/form-data")
+    encoding = {"at": {"contentType": "application/json"}}
+    body["content"]["multipart/form-data"]["encoding"] = encoding
+    notes = {"example": "Rex", "deprecated": True}
+    operation = {"requestBody": body, "parameters": [parameter("query", "q", **notes)]}
+    spec = imported(api(operation, schemas={"Name": TEXT}))["a"]
+    assert spec["http"]["encoding"] == encoding
+    assert spec["parameters"]["properties"] == {
+        "q": TEXT | notes,
+        "at": {"prefixItems": [NUMBER, {"$ref": "#/$defs/Name"}]},
+    }
+
+
+def each_needing_what_the_other_hides():
+    def schema(own, other):
+        hidden = {own: TEXT | {"readOnly": True}}
+        return record([other], **hidden) | {"oneOf": [ref(other)]}
+
+    schemas = {"A": schema("A", "B"), "B": schema("B", "A")}
+    return api({"requestBody": content(ref("A"))}, schemas=schemas)
+
+
 def test_the_result_covers_every_success(imported):
     responses = {"200": content(TEXT), "202": content(NUMBER), "404": content(record())}
     assert imported(api({"responses": responses}))["a"]["result"] == {
@@ -216,6 +239,7 @@ def test_other_files_are_read_only_from_the_folder_that_is_named(empty):
         (api({"requestBody": content(ref("Gone"))}), "[dangling-ref]"),
         (api({"requestBody": content(record(a="string"))}), "/properties/a: this must"),
         (api({"requestBody": ref("A")}, schemas={"A": ref("A")}), "[ref-cycle]"),
+        (each_needing_what_the_other_hides(), "[ref-cycle]"),
         (api({"requestBody": content({"$dynamicRef": "../a.json"})}), "[outside-ref]"),
         (json.dumps(api({"summary": "A"})).replace("summary", "operationId"), "twice"),
     ],

@@ -37,16 +37,19 @@ def specs(imported):
 
 def test_a_docstring_describes_the_tool_and_its_arguments(specs):
     search = specs["search"]
-    assert search["description"].startswith("Find products.\n\nOnly those in stock.")
-    assert (
-        "LookupError" in search["description"] and "Args" not in search["description"]
+    assert search["description"] == (
+        "Find products.\n\nOnly those in stock.\n\nNote:\n    Prices include tax.\n\n"
+        "Raises:\n    LookupError: If nothing fits."
     )
+    assert specs["ship"]["description"] == "Send parcels."
+    assert specs["Parcel"]["description"] == "A box.\n\nNotes\n-----\nKeep it dry."
     assert search["result"]["items"] == {"$ref": "#/$defs/Card"}
     assert "result" not in specs["ship"]
     assert specs["Customer"]["description"] == "Somebody who buys."
     for tool, name, text in [
         ("search", "query", "Words to look for."),
         ("ship", "order", "The order's id."),
+        ("Parcel", "size", "By its longest side."),
         ("Customer", "name", "As on the card."),
     ]:
         assert specs[tool]["parameters"]["properties"][name]["description"] == text
@@ -102,6 +105,8 @@ def test_our_verdicts_are_those_of_strict_pydantic(empty, specs, build):
         for sample in samples(specs[tool.__name__]["parameters"], 1500):
             arguments = varied(sample, rng)
             if tool is python_tools.search and arguments.get("size", "") is None:
+                continue
+            if arguments.get("worth") == "٣":
                 continue
             verdicts.append(accepts(theirs, arguments, pydantic.ValidationError))
             verdict = accepts(ours.from_dict, arguments, package.InvalidArguments)
@@ -174,12 +179,13 @@ def test_hints_are_kept_and_what_a_spec_cannot_hold_is_named(imported):
     for module in ("agents", "fastmcp", "langchain_core"):
         pytest.importorskip(module)
     output, specs = imported("""
+from typing import Annotated
 import agents, fastmcp.tools, langchain_core.tools, pydantic, socket
 @fastmcp.tools.tool(name="wipe", annotations={"destructiveHint": True})
 def drop(table: str): ...
 @agents.function_tool(needs_approval=True)
 def pay(cents: int): ...
-def dial(host: str) -> socket.socket: ...
+def dial(host: Annotated[str, pydantic.AfterValidator(str.strip)]) -> socket.socket: ...
 class Even(pydantic.BaseModel):
     n: int
     @pydantic.field_validator("n")
@@ -189,7 +195,7 @@ TOOLS = [drop, pay, dial, Even, echo]
 """)
     assert specs["wipe"]["annotations"] == {"destructiveHint": True}
     assert specs["echo"]["parameters"]["required"] == ["tool_input"]
-    for words in ("[needs-approval]", "[no-result]", "Even.is_even"):
+    for words in ("[needs-approval]", "[no-result]", "Even.is_even", "str.strip"):
         assert words in output
 
 

@@ -102,25 +102,20 @@ class Api:
             goes["contentType"] = media
             schema = self._schemas.copy(part["content"][media]["schema"], REQUEST)
         else:
-            # A URL or a header has no way to say null, and an empty value says nothing.
-            schema = without_null(self._schemas.copy(part["schema"], REQUEST))
-            kind = schema.get("type") if isinstance(schema, dict) else None
-            if kind == "array" and is_required:
-                schema = schema | {"minItems": schema.get("minItems") or 1}
-            elif (
-                kind == "string"
-                and goes["in"] == "path"
-                and not schema.keys() & {"enum", "format"}
-            ):
-                schema = schema | {"minLength": schema.get("minLength") or 1}
+            schema = self._schemas.copy(part["schema"], REQUEST)
+            schema = _as_text(schema, goes["in"], is_required)
+        notes = {key: part[key].value for key in ("example", "deprecated")}
         description = written["description"].text() or part["description"].text()
-        return Argument(goes, _described(schema, description), is_required)
+        schema = _with_notes(schema, description=description, **notes)
+        return Argument(goes, schema, is_required)
 
     def _body(self, body: Part, http: dict[str, Any]) -> list[Argument]:
         """An argument for each property if that says the same, or else one for it all."""
         if not (media := _best_media(body)):
             return []
         http["contentType"] = media
+        if encoding := body["content"][media]["encoding"].mapping():
+            http["encoding"] = encoding
         part = body["content"][media]["schema"]
         schema = self._schemas.copy(part, REQUEST)
         whole = schema
@@ -138,7 +133,7 @@ class Api:
             ]
         if not schema and not re.match(_JSON, media):
             schema = {"type": "string"}
-        schema = _described(schema, body["description"].text())
+        schema = _with_notes(schema, description=body["description"].text())
         return [Argument({"in": "body"}, schema, is_required)]
 
     def _result(self, responses: Part) -> Any:
@@ -175,6 +170,18 @@ def _by_name(arguments: list[Argument]) -> dict[str, Argument]:
     }
 
 
+def _as_text(schema: Any, place: str, is_required: bool) -> Any:
+    """A URL or a header cannot say null, and an empty list or path step is not sent."""
+    schema = without_null(schema)
+    if not isinstance(schema, dict) or schema.keys() & {"enum", "format"}:
+        return schema
+    if schema.get("type") == "array" and is_required:
+        return schema | {"minItems": schema.get("minItems") or 1}
+    if schema.get("type") == "string" and place == "path":
+        return schema | {"minLength": schema.get("minLength") or 1}
+    return schema
+
+
 def _best_media(part: Part) -> str:
     offered = part["content"].mapping()
     fitting = (m for wanted in _MEDIA_TYPES for m in offered if re.match(wanted, m))
@@ -195,9 +202,9 @@ def _is_plain_object(schema: Any) -> bool:
     )
 
 
-def _described(schema: Any, description: str) -> Any:
-    is_described = description and isinstance(schema, dict)
-    return schema | {"description": description} if is_described else schema
+def _with_notes(schema: Any, **notes: Any) -> Any:
+    given = {key: note for key, note in notes.items() if note not in (None, "")}
+    return schema | given if isinstance(schema, dict) else schema
 
 
 def _description(operation: Operation) -> str:

@@ -32,6 +32,7 @@ REQUEST, RESPONSE = "readOnly", "writeOnly"
 _DROPPED = frozenset(
     ["xml", "externalDocs", "discriminator", "$id", "$anchor", "$defs", "definitions"]
 )
+_TUPLE_KEYWORDS = {"items": "prefixItems", "additionalItems": "items"}
 _BESIDE_REF_IN_3_0 = ANNOTATIONS | {"$ref", "nullable", "example"}
 
 
@@ -56,7 +57,12 @@ class Schemas:
     def copy(self, part: Part, direction: str) -> Any:
         """The schema at `part`, whose references `complete` will satisfy."""
         part.check_values()
-        return {} if part.value is None else self._copy(part, direction, frozenset())
+        try:
+            return self._copy(part, direction, frozenset())
+        except RecursionError:
+            message = "its references would check one value for ever"
+            remedy = "Let the cycle pass through a property or an item."
+            raise part.failure("ref-cycle", message, remedy) from None
 
     def complete(self, schema: Any) -> Any:
         """A schema made of copies, with the definitions that it needs."""
@@ -112,8 +118,9 @@ class Schemas:
         if isinstance(part.value, bool):
             return []
         is_only_ref = self._is_3_0 and "$ref" in part.mapping()
+        is_tuple = isinstance(part["items"].value, list)
         return [
-            (keyword, inner)
+            (_TUPLE_KEYWORDS.get(keyword, keyword) if is_tuple else keyword, inner)
             for keyword, inner in part.entries()
             if keyword not in _DROPPED
             and not keyword.startswith("x-")

@@ -23,6 +23,14 @@ _FOR_RE = "(?#re)"
 _FLAGS = {"a": re.ASCII, "i": re.I, "m": re.M, "s": re.S, "x": re.X}
 # A framework passes these itself.
 _CONTEXTS = re.compile(r"(agents|fastmcp|mcp|pydantic_ai)\..*Context(Wrapper)?(\[|$)")
+# In the Google, NumPy and Sphinx styles. The parser does not say where a section stands,
+# and writing a docstring back from its parts would lose those that it does not know.
+_ARGUMENT_SECTION = re.compile(
+    r"^(Args|Arguments|Attributes|Parameters|Params):\n(( .*)?\n)+"
+    r"|^(Attributes|Parameters)\n-+\n((?!.*\n-+\n).*\n)+"
+    r"|^:param .*\n(( |:type ).*\n)*",
+    re.MULTILINE,
+)
 
 
 class Subject(NamedTuple):
@@ -152,16 +160,19 @@ def _is_context(hint: Any) -> bool:
 
 def _documented(schema: dict[str, Any], docstring: str | None) -> dict[str, Any]:
     """What a docstring says of an argument moves to it. The rest describes the tool."""
-    parsed = docstring_parser.parse(docstring or "")
-    properties = schema.get("properties", {})
-    moved = [each for each in parsed.params if each.arg_name in properties]
-    for each in moved:
-        if each.description:
-            properties[each.arg_name].setdefault("description", each.description)
-    parsed.meta = [each for each in parsed.meta if each not in moved]
-    description = docstring_parser.compose(parsed) if moved else docstring or ""
+    description, properties = docstring or "", schema.get("properties", {})
+    for each in docstring_parser.parse(description).params:
+        if each.description and each.arg_name in properties:
+            child = properties[each.arg_name]
+            texts = dict.fromkeys([child.get("description"), each.description])
+            child["description"] = "\n".join(filter(None, texts))
+
+    def unless_moved(section: re.Match[str]) -> str:
+        return "" if docstring_parser.parse(f"\n{section[0]}").params else section[0]
+
+    description = _ARGUMENT_SECTION.sub(unless_moved, f"{description}\n").strip()
     parameters = without(schema, "title", "description")
-    return {"description": description.strip(), "parameters": parameters}
+    return {"description": description, "parameters": parameters}
 
 
 def _json_schema(
@@ -217,6 +228,13 @@ class _Generator(GenerateJsonSchema):
             result["propertyNames"] = {"pattern": "^-?[0-9]+$"}
         return result
 
+    def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
+        result = super().decimal_schema(schema)
+        for choice in result.get("anyOf", ()):
+            if choice["type"] == "string":
+                choice.setdefault("pattern", r"^-?[0-9]+(\.[0-9]+)?$")
+        return result
+
     def tagged_union_schema(
         self, schema: core_schema.TaggedUnionSchema
     ) -> JsonSchemaValue:
@@ -230,4 +248,4 @@ class _Generator(GenerateJsonSchema):
 
 
 def _is_pydantics(function: Callable[..., Any]) -> bool:
-    return (function.__module__ or "pydantic").partition(".")[0] == "pydantic"
+    return str(getattr(function, "__module__", "")).partition(".")[0] == "pydantic"
