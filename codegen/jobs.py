@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from . import __version__
 from .diagnostics import TooComplex
-from .lower import Lowered, declare, lower_tool
+from .lower import Lowered, declare, lower_tool, with_answer
 from .model.layout import Home, ModulePlan
 from .model.names import digest
 from .profiles import Dialect, Profile
@@ -99,16 +99,18 @@ class ModuleJob:
         if plan.root is None or plan.tool_name is None:
             return {}, Counter(), {}
         schema = {**plan.root, "$defs": plan.definitions}
-        by_dialect: dict[Dialect, Lowered] = {}
+
+        @functools.cache
+        def lower(dialect: Dialect) -> Lowered:
+            return lower_tool(plan.description, schema, dialect, plan.strict)
+
         entries, not_strict = {}, {}
         statuses: Counter[str] = Counter()
         for profile in context.declaring:
-            dialect = profile.dialect
-            lowered = by_dialect.get(dialect) or lower_tool(
-                plan.description, schema, dialect, plan.strict
-            )
-            by_dialect[dialect] = lowered
+            lowered = lower(profile.dialect)
             declared = declare(self.wire_names[profile.name], lowered, profile)
+            if profile.answer_dialect != profile.dialect or profile.answer.needs_strict:
+                declared = with_answer(declared, lower(profile.answer_dialect), profile)
             entries[profile.name] = declaration_entry(plan.tool_name, declared)
             if profile not in context.lenders:
                 statuses.update(each.status for each in set(lowered.report.constraints))

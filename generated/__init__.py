@@ -38,7 +38,12 @@ from .runtime.conversation.trimming import trim_messages
 from .runtime.errors import Error, InvalidArguments, Problem, RequestError
 from .runtime.provider import Request
 from .runtime.request.options import Options
-from .runtime.response.errors import ContextOverflow, ProviderError, ReplyError
+from .runtime.response.errors import (
+    ContextOverflow,
+    InvalidAnswer,
+    ProviderError,
+    ReplyError,
+)
 
 if TYPE_CHECKING:
     from .runtime.client.attempts import Exchange
@@ -89,6 +94,7 @@ __all__ = [
     "Exchange",
     "Handler",
     "Image",
+    "InvalidAnswer",
     "InvalidArguments",
     "Message",
     "Model",

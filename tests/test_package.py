@@ -13,7 +13,7 @@ CONSUMER = """
 from decimal import Decimal
 from typing import assert_never, assert_type
 
-from generated import Message, Model, ToolCall, ToolResult, ToolStarted, connect, handle
+from generated import Message, Model, Reply, ToolCall, ToolResult, ToolStarted, connect, handle
 from generated.providers import anthropic
 from generated.tools import TOOLS, AnyTool, LookupOrder, ProcessRefund, SearchSku, TrackShipment
 
@@ -69,6 +69,15 @@ handlers = [handle(LookupOrder, find)]
 model.run([], handlers, context="one")  # wrong
 model.run([], handlers)  # wrong
 handle(SearchSku, find)  # wrong
+assert_type(model.send([], TOOLS, output=SearchSku).output, SearchSku)
+assert_type(model.stream([], output=SearchSku).finish().output, SearchSku)
+assert_type(model.run([], handlers, context=1, output=SearchSku).output, SearchSku)
+assert_type(model.stream_run([], [], output=SearchSku).finish().output, SearchSku)
+asked = anthropic.build_request("m", [], output=SearchSku)
+assert_type(asked.stream().finish().output, SearchSku)
+plain: Reply = asked.parse("")
+typed: Reply[LookupOrder] = asked.parse("")  # wrong
+model.send([], output=dict)  # wrong
 
 
 async def is_large(args: SearchSku, call: ToolCall, shopper: int) -> bool:

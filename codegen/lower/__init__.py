@@ -1,7 +1,15 @@
 """From a canonical schema to what one provider takes, with the way back and a report."""
 
-from .declaration import Declared, declare, wire_names
+from .declaration import Declared, declare, wire_names, with_answer
 from .report import Lowered, Status
 from .tool import lower_tool
 
-__all__ = ["Declared", "Lowered", "Status", "declare", "lower_tool", "wire_names"]
+__all__ = [
+    "Declared",
+    "Lowered",
+    "Status",
+    "declare",
+    "lower_tool",
+    "wire_names",
+    "with_answer",
+]

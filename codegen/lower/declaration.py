@@ -20,6 +20,8 @@ class Declared(NamedTuple):
     steps: str
     cost: tuple[int, ...]
     fallback: Declared | None
+    as_answer: Declared | None = None
+    fits_answer_field: bool = True
 
 
 def wire_names(names: Collection[str], profile: Profile) -> dict[str, str]:
@@ -38,6 +40,15 @@ def declare(name: str, lowered: Lowered, profile: Profile) -> Declared:
     text = json.dumps(entry, ensure_ascii=False, separators=(",", ":"))
     fallback = declare(name, lowered.fallback, profile) if lowered.fallback else None
     return Declared(name, text, lowered.steps, lowered.cost, fallback)
+
+
+def with_answer(declared: Declared, lowered: Lowered, profile: Profile) -> Declared:
+    """Add the form for the provider's answer field, which `lowered` is, if it differs."""
+    if profile.answer.needs_strict and not lowered.is_strict:
+        return declared._replace(fits_answer_field=False)
+    answer = declare(declared.name, lowered, profile)._replace(fallback=None)
+    is_same = (answer.json, answer.steps) == (declared.json, declared.steps)
+    return declared if is_same else declared._replace(as_answer=answer)
 
 
 _envelope = functools.cache(json.loads)

@@ -1,7 +1,7 @@
 """A profile's fields. These classes are also the rules that profiles are checked by."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 
@@ -78,6 +78,15 @@ class Dialect:
     strict: StrictMode | None
     property_names: NameRule | None
     trims_enums: bool
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The schemas that the field for a typed answer takes, where tools' rules differ."""
+
+    schema: Mode | None = None
+    strict: StrictMode | None = None
+    needs_strict: bool = False  # an answer that cannot be strict is asked for as a tool
 
 
 @dataclass(frozen=True)
@@ -160,6 +169,7 @@ class Profile:
     errors: Errors = Errors()
     schema: Mode = Mode()
     strict: StrictMode | None = None
+    answer: Answer = Answer()
     property_names: NameRule | None = None
     trims_enums: bool = False
     aliases: tuple[str, ...] = ()
@@ -172,6 +182,12 @@ class Profile:
         # `load_profiles` sets `use` to "always" for the providers named by `--strict`.
         strict = self.strict if self.strict and self.strict.use == "always" else None
         return Dialect(self.schema, strict, self.property_names, self.trims_enums)
+
+    @property
+    def answer_dialect(self) -> Dialect:
+        usual, own = self.dialect, self.answer
+        strict = own.strict or (self.strict if own.needs_strict else usual.strict)
+        return replace(usual, schema=own.schema or usual.schema, strict=strict)
 
 
 class Meaning(NamedTuple):

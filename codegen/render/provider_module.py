@@ -38,8 +38,8 @@ def view_provider(profile: Profile) -> ProviderView:
         **_settings(profile.errors, "overflow_codes_from"),
     }
     facts = {k: frozenset(v) if isinstance(v, tuple) else v for k, v in facts.items()}
-    if profile.strict and profile.strict.budget:
-        facts["strict_budget"] = dataclasses.astuple(profile.strict.budget)
+    if (strict := profile.strict or profile.answer.strict) and strict.budget:
+        facts["strict_budget"] = dataclasses.astuple(strict.budget)
     if profile.strict and profile.strict.all_or_none:
         facts["strict_is_all_or_none"] = True
     return ProviderView(
@@ -83,6 +83,10 @@ def _call(declared: Declared, margin: str) -> str:
         arguments.append(f"cost={literal(declared.cost)}")
     if declared.fallback:
         arguments.append(f"fallback={_call(declared.fallback, inner)}")
+    if declared.as_answer:
+        arguments.append(f"as_answer={_call(declared.as_answer, inner)}")
+    if not declared.fits_answer_field:
+        arguments.append("fits_answer_field=False")
     lines = "".join(f"{inner}{argument},\n" for argument in arguments)
     return f"Declaration(\n{lines}{margin})"
 

@@ -11,6 +11,16 @@ DECLARATIONS = {
         '"order_id":{"type":"string","description":"Two capital letters and nine digits, as in CN123456789.","pattern":"^[A-Z]{2}\\\\d{9}$"},'
         '"carrier":{"type":"string","description":"The carrier that ships the order.","enum":["sf","yto","sto","ems"]}},'
         '"required":["order_id","carrier"],"additionalProperties":false}}',
+        as_answer=Declaration(
+            "lookup_order",
+            '{"name":"lookup_order","description":"Look up an order\'s status and contents.",'
+            '"input_schema":{"type":"object","properties":{'
+            '"order_id":{"type":"string","description":"Two capital letters and nine digits, as in CN123456789.","pattern":"^[A-Z]{2}\\\\d{9}$"},'
+            '"carrier":{"type":"string","description":"The carrier that ships the order.","enum":["sf","yto","sto","ems"]}},'
+            '"required":["order_id","carrier"],"additionalProperties":false},'
+            '"strict":true}',
+            cost=(1, 0, 0),
+        ),
     ),
     "process_refund": Declaration(
         "process_refund",
@@ -32,6 +42,27 @@ DECLARATIONS = {
         '"email":{"type":"string","format":"email"},'
         '"language":{"type":"string","enum":["en","zh"],"default":"en"}},'
         '"required":["email"],"additionalProperties":false}}}}',
+        as_answer=Declaration(
+            "process_refund",
+            '{"name":"process_refund","description":"Refund items of an order to the original payment method.",'
+            '"input_schema":{"type":"object","properties":{'
+            '"order_id":{"type":"string","pattern":"^[A-Z]{2}\\\\d{9}$"},'
+            '"items":{"type":"array","description":"What is being refunded.","minItems":1,'
+            '"items":{"type":"object","properties":{'
+            '"sku":{"type":"string","description":"Minimum length: 1."},'
+            '"quantity":{"type":"integer","description":"At least 1."}},'
+            '"required":["sku","quantity"],"additionalProperties":false}},'
+            '"amount":{"type":"number","description":"The total to refund, in the order\'s currency.\\nMore than 0.\\nA multiple of 0.01."},'
+            '"reason":{"type":"string","enum":["damaged","wrong_item","not_delivered","changed_mind"]},'
+            '"note":{"type":"string","description":"Anything the warehouse should know.\\nMaximum length: 500."},'
+            '"notify":{"title":"Contact","description":"Where the shopper wants to get updates.","type":"object","properties":{'
+            '"email":{"type":"string","format":"email"},'
+            '"language":{"type":"string","enum":["en","zh"],"default":"en"}},'
+            '"additionalProperties":false,"required":["email"]}},'
+            '"required":["order_id","items","amount","reason"],"additionalProperties":false},'
+            '"strict":true}',
+            cost=(1, 3, 0),
+        ),
     ),
     "search_sku": Declaration(
         "search_sku",
@@ -41,6 +72,17 @@ DECLARATIONS = {
         '"in_stock_only":{"type":"boolean","default":false},'
         '"limit":{"type":"integer","minimum":1,"maximum":50,"default":10}},'
         '"required":["query"],"additionalProperties":false}}',
+        as_answer=Declaration(
+            "search_sku",
+            '{"name":"search_sku","description":"Search the catalogue.",'
+            '"input_schema":{"type":"object","properties":{'
+            '"query":{"type":"string","description":"Words from a product\'s name.\\nMinimum length: 1."},'
+            '"in_stock_only":{"type":"boolean","default":false},'
+            '"limit":{"type":"integer","default":10,"description":"At least 1.\\nAt most 50."}},'
+            '"required":["query"],"additionalProperties":false},'
+            '"strict":true}',
+            cost=(1, 2, 0),
+        ),
     ),
     "ticket": Declaration(
         "ticket",
@@ -50,6 +92,17 @@ DECLARATIONS = {
         '"category":{"type":"string","enum":["order","shipping","refund","product","other"]},'
         '"resolved":{"type":"boolean","description":"Whether the customer needs nothing more."}},'
         '"required":["summary","category","resolved"],"additionalProperties":false}}',
+        as_answer=Declaration(
+            "ticket",
+            '{"name":"ticket","description":"The record of a support conversation, written when it ends.",'
+            '"input_schema":{"type":"object","properties":{'
+            '"summary":{"type":"string","description":"What the customer wanted and what was done, in a sentence or two.\\nMaximum length: 500."},'
+            '"category":{"type":"string","enum":["order","shipping","refund","product","other"]},'
+            '"resolved":{"type":"boolean","description":"Whether the customer needs nothing more."}},'
+            '"required":["summary","category","resolved"],"additionalProperties":false},'
+            '"strict":true}',
+            cost=(1, 0, 0),
+        ),
     ),
     "track_shipment": Declaration(
         "track_shipment",
@@ -64,5 +117,19 @@ DECLARATIONS = {
         '"email":{"type":"string","format":"email"},'
         '"language":{"type":"string","enum":["en","zh"],"default":"en"}},'
         '"required":["email"],"additionalProperties":false}}}}',
+        as_answer=Declaration(
+            "track_shipment",
+            '{"name":"track_shipment","description":"List a parcel\'s scans, newest first.",'
+            '"input_schema":{"type":"object","properties":{'
+            '"tracking_number":{"type":"string","description":"Minimum length: 8.\\nMaximum length: 32."},'
+            '"since":{"type":"string","format":"date","description":"Leave out scans before this day."},'
+            '"notify":{"title":"Contact","description":"Where the shopper wants to get updates.","type":"object","properties":{'
+            '"email":{"type":"string","format":"email"},'
+            '"language":{"type":"string","enum":["en","zh"],"default":"en"}},'
+            '"additionalProperties":false,"required":["email"]}},'
+            '"required":["tracking_number"],"additionalProperties":false},'
+            '"strict":true}',
+            cost=(1, 3, 0),
+        ),
     ),
 }

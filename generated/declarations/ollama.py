@@ -12,6 +12,15 @@ DECLARATIONS = {
         '"order_id":{"type":"string","description":"Two capital letters and nine digits, as in CN123456789.\\nMust match the pattern ^[A-Z]{2}\\\\d{9}$"},'
         '"carrier":{"type":"string","description":"The carrier that ships the order.","enum":["sf","yto","sto","ems"]}},'
         '"required":["order_id","carrier"]}}}',
+        as_answer=Declaration(
+            "lookup_order",
+            '{"type":"function",'
+            '"function":{"name":"lookup_order","description":"Look up an order\'s status and contents.",'
+            '"parameters":{"type":"object","properties":{'
+            '"order_id":{"type":"string","description":"Two capital letters and nine digits, as in CN123456789.","pattern":"^[A-Z]{2}[0-9]{9}$"},'
+            '"carrier":{"type":"string","description":"The carrier that ships the order.","enum":["sf","yto","sto","ems"]}},'
+            '"required":["order_id","carrier"],"additionalProperties":false}}}',
+        ),
     ),
     "process_refund": Declaration(
         "process_refund",
@@ -32,6 +41,26 @@ DECLARATIONS = {
         '"language":{"type":"string","enum":["en","zh"],"description":"Default: \\"en\\"."}},'
         '"required":["email"]}},'
         '"required":["order_id","items","amount","reason"]}}}',
+        as_answer=Declaration(
+            "process_refund",
+            '{"type":"function",'
+            '"function":{"name":"process_refund","description":"Refund items of an order to the original payment method.",'
+            '"parameters":{"type":"object","properties":{'
+            '"order_id":{"type":"string","pattern":"^[A-Z]{2}[0-9]{9}$"},'
+            '"items":{"type":"array","description":"What is being refunded.","minItems":1,'
+            '"items":{"type":"object","properties":{'
+            '"sku":{"type":"string","minLength":1},'
+            '"quantity":{"type":"integer","minimum":1}},'
+            '"required":["sku","quantity"],"additionalProperties":false}},'
+            '"amount":{"type":"number","description":"The total to refund, in the order\'s currency.","exclusiveMinimum":0,"multipleOf":0.01},'
+            '"reason":{"type":"string","enum":["damaged","wrong_item","not_delivered","changed_mind"]},'
+            '"note":{"type":"string","description":"Anything the warehouse should know.","maxLength":500},'
+            '"notify":{"title":"Contact","description":"Where the shopper wants to get updates.","type":"object","properties":{'
+            '"email":{"type":"string","format":"email"},'
+            '"language":{"type":"string","enum":["en","zh"],"default":"en"}},'
+            '"additionalProperties":false,"required":["email"]}},'
+            '"required":["order_id","items","amount","reason"],"additionalProperties":false}}}',
+        ),
     ),
     "search_sku": Declaration(
         "search_sku",
@@ -42,6 +71,16 @@ DECLARATIONS = {
         '"in_stock_only":{"type":"boolean","description":"Default: false."},'
         '"limit":{"type":"integer","description":"At least 1.\\nAt most 50.\\nDefault: 10."}},'
         '"required":["query"]}}}',
+        as_answer=Declaration(
+            "search_sku",
+            '{"type":"function",'
+            '"function":{"name":"search_sku","description":"Search the catalogue.",'
+            '"parameters":{"type":"object","properties":{'
+            '"query":{"type":"string","minLength":1,"description":"Words from a product\'s name."},'
+            '"in_stock_only":{"type":"boolean","default":false},'
+            '"limit":{"type":"integer","minimum":1,"maximum":50,"default":10}},'
+            '"required":["query"],"additionalProperties":false}}}',
+        ),
     ),
     "ticket": Declaration(
         "ticket",
@@ -52,6 +91,16 @@ DECLARATIONS = {
         '"category":{"type":"string","enum":["order","shipping","refund","product","other"]},'
         '"resolved":{"type":"boolean","description":"Whether the customer needs nothing more."}},'
         '"required":["summary","category","resolved"]}}}',
+        as_answer=Declaration(
+            "ticket",
+            '{"type":"function",'
+            '"function":{"name":"ticket","description":"The record of a support conversation, written when it ends.",'
+            '"parameters":{"type":"object","properties":{'
+            '"summary":{"type":"string","description":"What the customer wanted and what was done, in a sentence or two.","maxLength":500},'
+            '"category":{"type":"string","enum":["order","shipping","refund","product","other"]},'
+            '"resolved":{"type":"boolean","description":"Whether the customer needs nothing more."}},'
+            '"required":["summary","category","resolved"],"additionalProperties":false}}}',
+        ),
     ),
     "track_shipment": Declaration(
         "track_shipment",
@@ -65,5 +114,18 @@ DECLARATIONS = {
         '"language":{"type":"string","enum":["en","zh"],"description":"Default: \\"en\\"."}},'
         '"required":["email"]}},'
         '"required":["tracking_number"]}}}',
+        as_answer=Declaration(
+            "track_shipment",
+            '{"type":"function",'
+            '"function":{"name":"track_shipment","description":"List a parcel\'s scans, newest first.",'
+            '"parameters":{"type":"object","properties":{'
+            '"tracking_number":{"type":"string","minLength":8,"maxLength":32},'
+            '"since":{"type":"string","format":"date","description":"Leave out scans before this day."},'
+            '"notify":{"title":"Contact","description":"Where the shopper wants to get updates.","type":"object","properties":{'
+            '"email":{"type":"string","format":"email"},'
+            '"language":{"type":"string","enum":["en","zh"],"default":"en"}},'
+            '"additionalProperties":false,"required":["email"]}},'
+            '"required":["tracking_number"],"additionalProperties":false}}}',
+        ),
     ),
 }

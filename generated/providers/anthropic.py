@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import tools
 from ..runtime.provider import (
+    AnswerSchema,
     Assistant,
     BaseStream,
     Call,
@@ -222,6 +223,10 @@ class AnthropicProvider(Provider["tools.AnyTool"]):
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
 
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        field = {"type": "json_schema", "schema": answer.schema}
+        return {"output_config": {"format": field}}
+
 
 def _container(prompt: Prompt) -> Any:
     """The container of work that is not finished. An older one may have expired."""
@@ -411,7 +416,7 @@ def _is_cut_server_call(last: JsonObject, stop: str | None) -> bool:
     return "input" in last and stop not in ("pause_turn", "tool_use", "end_turn")
 
 
-class Stream(BaseStream["tools.AnyTool"]):
+class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {}
         self.counts: JsonObject = {}

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from .. import tools
 from ..runtime.provider import (
     AmazonFrames,
+    AnswerSchema,
     Assistant,
     BaseStream,
     Call,
@@ -134,6 +135,7 @@ FACTS = Facts(
             "malformed_tool_use",
         }
     ),
+    strict_budget=(20, 24, 16),
 )
 
 # What each stop word means. Any other is a failure.
@@ -173,6 +175,14 @@ class BedrockProvider(Provider["tools.AnyTool"]):
 
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
+
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        # Only Claude is known to go on calling tools beside a schema.
+        if prompt.tools.json and not _is_claude(prompt):
+            return None
+        named = {"name": answer.name, "schema": encode(answer.schema)}
+        field = {"type": "json_schema", "structure": {"jsonSchema": named}}
+        return {"outputConfig": {"textFormat": field}}
 
 
 def _is_claude(prompt: Prompt) -> bool:
@@ -402,7 +412,7 @@ def _read_reasoning(reading: Reading, block: JsonObject) -> None:
     reading.is_bound = reading.is_bound or not _is_unsigned(block)
 
 
-class Stream(BaseStream["tools.AnyTool"]):
+class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
     framing = AmazonFrames
 
     def start(self) -> None:

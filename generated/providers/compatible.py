@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import tools
 from ..runtime.provider import (
+    AnswerSchema,
     Assistant,
     BaseStream,
     Call,
@@ -236,6 +237,21 @@ class CompatibleProvider(Provider["tools.AnyTool"]):
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
 
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        # Groq refuses a schema beside tools or in a stream. Beside tools, Ollama makes
+        # the model invent its answer (recording 8afb19500758).
+        can_stream = prompt.endpoint not in ("groq",)
+        if prompt.tools.json or (prompt.stream and not can_stream):
+            return None
+        # llama.cpp hides the schema from the model, and a gateway may drop it.
+        prompt.instructions.append(answer.instruction)
+        named = {
+            "name": answer.name,
+            "schema": answer.schema,
+            "strict": answer.is_strict,
+        }
+        return {"response_format": {"type": "json_schema", "json_schema": named}}
+
     def can_always_require_tool(self, endpoint: str) -> bool:
         return endpoint in ("groq", "xai", "azure")
 
@@ -449,7 +465,7 @@ def _join_details(fragments: list[JsonObject]) -> list[JsonObject]:
     return details
 
 
-class Stream(BaseStream["tools.AnyTool"]):
+class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {}
         self.choice: JsonObject = {"index": 0, "finish_reason": None}

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import tools
 from ..runtime.provider import (
+    AnswerSchema,
     Assistant,
     BaseStream,
     Call,
@@ -105,6 +106,10 @@ class DeepseekProvider(Provider["tools.AnyTool"]):
 
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
+
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        # DeepSeek refuses json_schema here (pydantic-ai 2.85, providers/deepseek.py).
+        return None
 
 
 def _options(prompt: Prompt) -> JsonObject:
@@ -225,7 +230,7 @@ def _usage(counts: JsonObject) -> Usage:
     return usage(input, output, cached, written, reasoning)
 
 
-class Stream(BaseStream["tools.AnyTool"]):
+class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {}
         self.choice: JsonObject = {"index": 0, "finish_reason": None}

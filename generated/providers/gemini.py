@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from .. import tools
 from ..runtime.provider import (
+    AnswerSchema,
     Assistant,
     BaseStream,
     Call,
@@ -148,6 +149,12 @@ class GeminiProvider(Provider["tools.AnyTool"]):
 
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
+
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        # Before Gemini 3 this is refused beside tools. The client then asks for the
+        # answer as a tool.
+        config = {"responseMimeType": "application/json"}
+        return {"generationConfig": {**config, "responseJsonSchema": answer.schema}}
 
     def can_always_require_tool(self, endpoint: str) -> bool:
         return True
@@ -306,7 +313,7 @@ def _read_part(reading: Reading, part: JsonObject) -> None:
         reading.add_reasoning("", signature)
 
 
-class Stream(BaseStream["tools.AnyTool"]):
+class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {}
         self.counts: JsonObject = {}

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import tools
 from ..runtime.provider import (
+    AnswerSchema,
     Assistant,
     BaseStream,
     Call,
@@ -122,6 +123,17 @@ class MistralProvider(Provider["tools.AnyTool"]):
 
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
+
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        # Beside tools, the reply has run on after its JSON (recording 488ccd28de45).
+        if prompt.tools.json:
+            return None
+        named = {
+            "name": answer.name,
+            "schema": answer.schema,
+            "strict": True,
+        }
+        return {"response_format": {"type": "json_schema", "json_schema": named}}
 
     def can_always_require_tool(self, endpoint: str) -> bool:
         return True
@@ -250,7 +262,7 @@ def _thought(part: JsonObject) -> str:
     return "".join(piece.get("text") or "" for piece in part["thinking"])
 
 
-class Stream(BaseStream["tools.AnyTool"]):
+class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {}
         self.choice: JsonObject = {"index": 0, "finish_reason": None}

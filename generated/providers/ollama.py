@@ -7,6 +7,7 @@ import re
 
 from .. import tools
 from ..runtime.provider import (
+    AnswerSchema,
     Assistant,
     BaseStream,
     Call,
@@ -122,6 +123,14 @@ class OllamaProvider(Provider["tools.AnyTool"]):
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
 
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        # Beside tools, a schema makes the model invent its answer and call nothing
+        # (recording 8afb19500758).
+        if prompt.tools.json:
+            return None
+        prompt.instructions.append(answer.instruction)
+        return {"format": answer.schema}
+
 
 # 1. Tools out. Each was declared at build time, as
 #    {"type": "function", "function": {"name": "$name", "description": "$description",
@@ -219,7 +228,7 @@ def _read(reply: JsonObject) -> Reading:
     return reading
 
 
-class Stream(BaseStream["tools.AnyTool"]):
+class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
     framing = JsonLines
 
     def start(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import tools
 from ..runtime.provider import (
+    AnswerSchema,
     Assistant,
     BaseStream,
     Call,
@@ -159,6 +160,14 @@ class OpenaiChatProvider(Provider["tools.AnyTool"]):
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
 
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        named = {
+            "name": answer.name,
+            "schema": answer.schema,
+            "strict": answer.is_strict,
+        }
+        return {"response_format": {"type": "json_schema", "json_schema": named}}
+
     def can_always_require_tool(self, endpoint: str) -> bool:
         return True
 
@@ -279,7 +288,7 @@ def _usage(counts: JsonObject) -> Usage:
     return usage(input, output, cached, written, reasoning)
 
 
-class Stream(BaseStream["tools.AnyTool"]):
+class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {}
         self.choice: JsonObject = {"index": 0, "finish_reason": None}

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import tools
 from ..runtime.provider import (
+    AnswerSchema,
     Assistant,
     BaseStream,
     Call,
@@ -177,6 +178,11 @@ class OpenaiResponsesProvider(Provider["tools.AnyTool"]):
     def read(self, reply: JsonObject) -> Reading:
         return _read(reply)
 
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        named = {"name": answer.name, "schema": answer.schema}
+        field = {"type": "json_schema", **named, "strict": answer.is_strict}
+        return {"text": {"format": field}}
+
     def can_always_require_tool(self, endpoint: str) -> bool:
         return True
 
@@ -327,7 +333,7 @@ def _read_message(reading: Reading, item: JsonObject, keeps_id: bool) -> None:
     reading.add_text(text, wire)
 
 
-class Stream(BaseStream["tools.AnyTool"]):
+class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
     def start(self) -> None:
         self.reply: JsonObject = {"status": None}
         self.items: list[JsonObject] = []

@@ -9,11 +9,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, Unpack
 
 from .checks.argument_text import as_text, object_or_text
-from .checks.tools import Offered, Offered_co
+from .checks.tools import Offered, Offered_co, Output, Output_co, Typed
 from .conversation.messages import Image, Message
 from .conversation.reply import Outcome, Reply, Usage, total, usage
 from .errors import RequestError
 from .json_codec import JsonObject, NotJson, decode, encode, to_bytes, with_all_digits
+from .request.answer import AnswerSchema
 from .request.encoding import encode_body
 from .request.facts import Endpoint, Facts
 from .request.names import NameRule, model_path
@@ -32,6 +33,7 @@ from .response.stream import BaseStream
 
 __all__ = [
     "AmazonFrames",
+    "AnswerSchema",
     "Assistant",
     "BaseStream",
     "Call",
@@ -69,7 +71,7 @@ __all__ = [
 ]
 
 
-class Request(Generic[Offered_co]):
+class Request(Typed[Output_co, Offered_co]):
     """What to POST, and how to read the answer. We put no credentials in it."""
 
     def __init__(
@@ -99,7 +101,7 @@ class Request(Generic[Offered_co]):
         payload: Payload,
         status: int = 200,
         headers: Mapping[str, str] | None = None,
-    ) -> Reply[Offered_co]:
+    ) -> Reply[Output_co, Offered_co]:
         try:
             return parse(payload, self.context, status, headers)
         except ProviderError as error:
@@ -107,7 +109,7 @@ class Request(Generic[Offered_co]):
                 advise_on_effort(error)
             raise
 
-    def stream(self) -> BaseStream[Offered_co]:
+    def stream(self) -> BaseStream[Output_co, Offered_co]:
         return self._provider.stream_class(self.context)
 
     def __repr__(self) -> str:
@@ -143,6 +145,13 @@ class Provider(Generic[Offered_co]):
         """Whether every model there accepts `tool_choice="required"`."""
         return False
 
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        """What puts an answer's schema in the body, or None to have it asked for as a tool.
+
+        The prompt has its options and tools, but not yet its transcript.
+        """
+        return None
+
     def endpoint(self, name: str | None) -> Endpoint:
         for endpoint in self.facts.endpoints:
             if name in (None, endpoint.name):
@@ -158,6 +167,7 @@ class Provider(Generic[Offered_co]):
         messages: Sequence[Message],
         tools: Sequence[type[Offered]] | None = None,
         *,
+        output: type[Output] | None = None,
         stream: bool = False,
         preset: str | None = None,
         base_url: str | None = None,
@@ -165,7 +175,7 @@ class Provider(Generic[Offered_co]):
         replay_state: bool = True,
         fill_reasoning: bool = False,
         **options: Unpack[Options],
-    ) -> Request[Offered]:
+    ) -> Request[Output, Offered]:
         """Raises RequestError for what this provider cannot do.
 
         `preset` and `base_url` say where the request will go, if not to the vendor:
@@ -177,10 +187,12 @@ class Provider(Generic[Offered_co]):
         origin = origin_of(endpoint, base_url) if base_url else endpoint.name
         headers = {name.lower(): value for name, value in (headers or {}).items()}
         target = Target(endpoint, origin, model, replay_state, headers)
-        prompt = Prompt(self.facts, target, messages, tools, options, stream)
+        asked = {**options, "output": output}
+        prompt = Prompt(self.facts, target, messages, tools, asked, stream, self)
         prompt.fill_reasoning = fill_reasoning
         try:
-            body = _with_extra(self.body(prompt), options.get("extra"))
+            body = _merged(self.body(prompt), prompt.answer_members)
+            body = _merged(body, options.get("extra"))
             content = encode_body(body, messages, prompt.notes)
         except NotJson as error:
             if not prompt.history.has_state:
@@ -190,6 +202,7 @@ class Provider(Generic[Offered_co]):
                 model,
                 messages,
                 tools,
+                output=output,
                 stream=stream,
                 preset=preset,
                 base_url=base_url,
@@ -205,7 +218,14 @@ class Provider(Generic[Offered_co]):
         callable = {} if prompt.choice == "none" else prompt.tools.declarations
         cap = self._cap(body)
         context = RequestContext(
-            self.read, origin, prompt.tools, callable, model, cap, prompt.history
+            self.read,
+            origin,
+            prompt.tools,
+            callable,
+            model,
+            cap,
+            prompt.history,
+            prompt.answer,
         )
         request = Request(self, prompt, content, context)
         for name in endpoint.left_out_headers:
@@ -217,7 +237,7 @@ class Provider(Generic[Offered_co]):
         payload: Payload,
         status: int = 200,
         headers: Mapping[str, str] | None = None,
-    ) -> Reply[Offered_co]:
+    ) -> Reply[Any, Offered_co]:
         """Read a reply without its request. Any tool of this package may be called."""
         return parse(payload, self._context, status, headers)
 
@@ -232,7 +252,7 @@ class Provider(Generic[Offered_co]):
         return cap
 
 
-def _with_extra(body: JsonObject, extra: Mapping[str, Any] | None) -> JsonObject:
+def _merged(body: JsonObject, extra: Mapping[str, Any] | None) -> JsonObject:
     if not extra:
         return body
     for key in extra.keys() & body.keys():

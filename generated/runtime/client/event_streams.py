@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import AsyncGenerator
 from typing import Any, Generic, Self, TypeVar
 
-from ..checks.tools import Offered_co
+from ..checks.tools import Offered_co, Output_co
 from ..conversation.reply import Reply
 from ..errors import RequestError
 from .waiting import finish_now
@@ -15,12 +15,12 @@ from .waiting import finish_now
 E = TypeVar("E")
 
 
-class _Reader(Generic[E, Offered_co]):
+class _Reader(Generic[E, Output_co, Offered_co]):
     def __init__(self, output: AsyncGenerator[Any, None]) -> None:
         """`output` yields lists of events, and last the reply."""
         self._output = output
         self._events: deque[E] = deque()
-        self._reply: Reply[Offered_co] | None = None
+        self._reply: Reply[Output_co, Offered_co] | None = None
         self._error: Exception | None = None
 
     async def _advance(self) -> bool:
@@ -38,7 +38,7 @@ class _Reader(Generic[E, Offered_co]):
             self._events.extend(step)
         return step is not None
 
-    async def _finish(self) -> Reply[Offered_co]:
+    async def _finish(self) -> Reply[Output_co, Offered_co]:
         while await self._advance():
             self._events.clear()
         if self._reply is None:
@@ -46,7 +46,7 @@ class _Reader(Generic[E, Offered_co]):
         return self._reply
 
 
-class EventStream(_Reader[E, Offered_co]):
+class EventStream(_Reader[E, Output_co, Offered_co]):
     """Iterate for events. Whatever goes wrong is raised there, and again by `finish`."""
 
     def __iter__(self) -> Self:
@@ -58,7 +58,7 @@ class EventStream(_Reader[E, Offered_co]):
                 raise StopIteration
         return self._events.popleft()
 
-    def finish(self) -> Reply[Offered_co]:
+    def finish(self) -> Reply[Output_co, Offered_co]:
         """Read to the end, and return the reply."""
         return finish_now(self._finish())
 
@@ -76,7 +76,7 @@ class EventStream(_Reader[E, Offered_co]):
         self.close()
 
 
-class AsyncEventStream(_Reader[E, Offered_co]):
+class AsyncEventStream(_Reader[E, Output_co, Offered_co]):
     """The async twin of `EventStream`."""
 
     def __aiter__(self) -> Self:
@@ -88,7 +88,7 @@ class AsyncEventStream(_Reader[E, Offered_co]):
                 raise StopAsyncIteration
         return self._events.popleft()
 
-    async def finish(self) -> Reply[Offered_co]:
+    async def finish(self) -> Reply[Output_co, Offered_co]:
         return await self._finish()
 
     async def aclose(self) -> None:

@@ -9,16 +9,17 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 import os
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from ..conversation.events import RunEvent, TurnEnded
+from ..conversation.events import RunEvent, TurnEnded, TurnRestarted
 from ..conversation.messages import Message, RejectedCall, ToolCall, ToolResult
 from ..conversation.reply import Reply, usage
 from ..conversation.transcript import unanswered_by_position
 from ..errors import Error, RequestError, refuse_other_runtime
-from ..response.errors import ReplyError
+from ..response.errors import InvalidAnswer, ReplyError
 from .decisions import (
     ApprovalNeeded,
     Calls,
@@ -89,7 +90,7 @@ class ToolLoop:
         self._options = {**given, "key": given.get("key") or os.urandom(8).hex()}
         self._totals = Totals()
 
-    async def output(
+    async def run(
         self, take_turn: Callable[[TurnRequest], TurnOutput], is_streamed: bool
     ) -> RunOutput:
         if _under_way.setdefault(id(self._messages), self) is not self:
@@ -99,27 +100,36 @@ class ToolLoop:
         try:
             turn_calls, open_calls = self._last_calls()
             decisions = Decisions(_valid(open_calls), *self._decided)
-            steps, paused_text = 0, ""
-            while True:
+            paused_text = ""
+            correction: list[Message] = (
+                []
+            )  # sent after a bad answer, but never recorded
+            for step in itertools.count():
                 async with contextlib.aclosing(
                     self._settle(turn_calls, open_calls, decisions)
                 ) as events:
                     async for event in events:
                         yield [event]
-                if (steps := steps + 1) > self._max_steps:
-                    message = (
-                        f"the model has not finished after {self._max_steps} steps"
+                turn_calls, open_calls, decisions = (), (), Decisions(())
+                if step == self._max_steps:
+                    raise StepLimitReached(
+                        f"the model has not finished after {step} steps"
                     )
-                    raise StepLimitReached(message)
                 sent = await prepared(self._messages, self._prepare, self._waits)
+                sent = [*sent, *correction] if correction else sent
                 turn, reply = self._turn_request(sent, is_streamed), None
                 try:
                     async with contextlib.aclosing(take_turn(turn)) as output:
-                        async for step in output:
-                            if isinstance(step, Reply):
-                                reply = step
+                        async for part in output:
+                            if isinstance(part, Reply):
+                                reply = part
                             else:
-                                yield step if isinstance(step, list) else [step]
+                                yield part if isinstance(part, list) else [part]
+                except InvalidAnswer as error:
+                    correction = error.correction()
+                    self._totals.notes += [*error.reply.notes, f"{error}; asking again"]
+                    yield [TurnRestarted(str(error))]
+                    continue
                 except ReplyError as error:
                     if not error.reply.rejected:
                         raise
@@ -131,20 +141,20 @@ class ToolLoop:
                 await self._record(reply)
                 yield [TurnEnded(reply)]
                 if not reply.wants_tool and reply.outcome != "paused":
-                    break
+                    text, notes = paused_text + reply.text, list(reply.notes)
+                    last = dataclasses.replace(reply, text=text, notes=notes)
+                    yield self._totals.write_to(last)
+                    return
                 paused_text = "" if reply.wants_tool else paused_text + reply.text
                 self._totals.notes += reply.notes
                 turn_calls = open_calls = reply.message.get("tool_calls", ())
-                decisions = Decisions(())
-            text, notes = paused_text + reply.text, list(reply.notes)
-            last = dataclasses.replace(reply, text=text, notes=notes)
+                correction = []
         except Exception as error:
             if isinstance(error, Error) or not hasattr(error, "usage"):
                 vars(error)["usage"] = self._totals.usage or usage()
             raise
         finally:
             del _under_way[id(self._messages)]
-        yield self._totals.write_to(last)
 
     def _last_calls(self) -> tuple[Sequence[_AnyCall], Sequence[_AnyCall]]:
         """The calls of the last turn that has any, and those of them with no result."""

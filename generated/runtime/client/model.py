@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar, Unpack, overload
 
-from ..checks.tools import Offered
+from ..checks.tools import Offered, Output, Tool
 from ..conversation.events import Event, RunEvent
 from ..conversation.messages import Message
 from ..conversation.reply import Reply
@@ -30,43 +30,57 @@ class Model:
         self,
         messages: Sequence[Message],
         tools: Sequence[type[Offered]] | None = None,
+        *,
+        output: type[Output] | None = None,
         **options: Unpack[SendOptions],
-    ) -> Reply[Offered]:
+    ) -> Reply[Output, Offered]:
         """One turn. `messages` is not changed; append `reply.message` to go on."""
-        return finish_now(_drain(self._turn(BLOCKING, messages, tools, options, False)))
+        return finish_now(
+            _drain(self._turn(BLOCKING, messages, tools, output, options, False))
+        )
 
     async def asend(
         self,
         messages: Sequence[Message],
         tools: Sequence[type[Offered]] | None = None,
+        *,
+        output: type[Output] | None = None,
         **options: Unpack[SendOptions],
-    ) -> Reply[Offered]:
-        return await _drain(self._turn(ASYNC, messages, tools, options, False))
+    ) -> Reply[Output, Offered]:
+        return await _drain(self._turn(ASYNC, messages, tools, output, options, False))
 
     def stream(
         self,
         messages: Sequence[Message],
         tools: Sequence[type[Offered]] | None = None,
+        *,
+        output: type[Output] | None = None,
         **options: Unpack[SendOptions],
-    ) -> EventStream[Event, Offered]:
+    ) -> EventStream[Event, Output, Offered]:
         """One turn, as events. The request goes out when the first is asked for."""
-        return EventStream(self._turn(BLOCKING, messages, tools, options, True))
+        return EventStream(self._turn(BLOCKING, messages, tools, output, options, True))
 
     def astream(
         self,
         messages: Sequence[Message],
         tools: Sequence[type[Offered]] | None = None,
+        *,
+        output: type[Output] | None = None,
         **options: Unpack[SendOptions],
-    ) -> AsyncEventStream[Event, Offered]:
-        return AsyncEventStream(self._turn(ASYNC, messages, tools, options, True))
+    ) -> AsyncEventStream[Event, Output, Offered]:
+        return AsyncEventStream(
+            self._turn(ASYNC, messages, tools, output, options, True)
+        )
 
     @overload
     def run(
         self,
         messages: list[Message],
         handlers: Sequence[Handler[None]],
+        *,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> Reply: ...
+    ) -> Reply[Output]: ...
     @overload
     def run(
         self,
@@ -74,30 +88,36 @@ class Model:
         handlers: Sequence[Handler[C]],
         *,
         context: C,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> Reply: ...
+    ) -> Reply[Output]: ...
     def run(
         self,
         messages: list[Message],
         handlers: Sequence[Handler[Any]],
         *,
         context: object = None,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> Reply:
+    ) -> Reply[Output]:
         """Send and run calls until the model answers, appending to `messages`.
 
         Returns the last reply, with the usage, attempts and notes of the whole run.
         """
-        loop = ToolLoop(BLOCKING, messages, handlers, context, options)
-        return finish_now(_drain(loop.output(self._answer, is_streamed=False)))
+        loop = ToolLoop(
+            BLOCKING, messages, handlers, context, {**options, "output": output}
+        )
+        return finish_now(_drain(loop.run(self._answer, is_streamed=False)))
 
     @overload
     async def arun(
         self,
         messages: list[Message],
         handlers: Sequence[Handler[None]],
+        *,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> Reply: ...
+    ) -> Reply[Output]: ...
     @overload
     async def arun(
         self,
@@ -105,27 +125,33 @@ class Model:
         handlers: Sequence[Handler[C]],
         *,
         context: C,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> Reply: ...
+    ) -> Reply[Output]: ...
     async def arun(
         self,
         messages: list[Message],
         handlers: Sequence[Handler[Any]],
         *,
         context: object = None,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> Reply:
+    ) -> Reply[Output]:
         """Handlers that are not async run in threads."""
-        loop = ToolLoop(ASYNC, messages, handlers, context, options)
-        return await _drain(loop.output(self._answer, is_streamed=False))
+        loop = ToolLoop(
+            ASYNC, messages, handlers, context, {**options, "output": output}
+        )
+        return await _drain(loop.run(self._answer, is_streamed=False))
 
     @overload
     def stream_run(
         self,
         messages: list[Message],
         handlers: Sequence[Handler[None]],
+        *,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> EventStream[RunEvent]: ...
+    ) -> EventStream[RunEvent, Output]: ...
     @overload
     def stream_run(
         self,
@@ -133,27 +159,33 @@ class Model:
         handlers: Sequence[Handler[C]],
         *,
         context: C,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> EventStream[RunEvent]: ...
+    ) -> EventStream[RunEvent, Output]: ...
     def stream_run(
         self,
         messages: list[Message],
         handlers: Sequence[Handler[Any]],
         *,
         context: object = None,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> EventStream[RunEvent]:
+    ) -> EventStream[RunEvent, Output]:
         """`run`, as events. Closing the stream early starts nothing new."""
-        loop = ToolLoop(BLOCKING, messages, handlers, context, options)
-        return EventStream(loop.output(self._answer, is_streamed=True))
+        loop = ToolLoop(
+            BLOCKING, messages, handlers, context, {**options, "output": output}
+        )
+        return EventStream(loop.run(self._answer, is_streamed=True))
 
     @overload
     def astream_run(
         self,
         messages: list[Message],
         handlers: Sequence[Handler[None]],
+        *,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> AsyncEventStream[RunEvent]: ...
+    ) -> AsyncEventStream[RunEvent, Output]: ...
     @overload
     def astream_run(
         self,
@@ -161,18 +193,22 @@ class Model:
         handlers: Sequence[Handler[C]],
         *,
         context: C,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> AsyncEventStream[RunEvent]: ...
+    ) -> AsyncEventStream[RunEvent, Output]: ...
     def astream_run(
         self,
         messages: list[Message],
         handlers: Sequence[Handler[Any]],
         *,
         context: object = None,
+        output: type[Output] | None = None,
         **options: Unpack[RunOptions],
-    ) -> AsyncEventStream[RunEvent]:
-        loop = ToolLoop(ASYNC, messages, handlers, context, options)
-        return AsyncEventStream(loop.output(self._answer, is_streamed=True))
+    ) -> AsyncEventStream[RunEvent, Output]:
+        loop = ToolLoop(
+            ASYNC, messages, handlers, context, {**options, "output": output}
+        )
+        return AsyncEventStream(loop.run(self._answer, is_streamed=True))
 
     def close(self) -> None:
         """Close the connections that blocking calls opened."""
@@ -208,9 +244,11 @@ class Model:
         waits: Waits,
         messages: Sequence[Message],
         tools: Tools | None,
+        output: type[Tool] | None,
         options: Mapping[str, Any],
         is_streamed: bool,
     ) -> TurnOutput:
+        options = {**options, "output": output}
         given = {name: value for name, value in options.items() if value is not None}
         if isinstance(tools, Iterator):  # each attempt reads them
             tools = list(tools)

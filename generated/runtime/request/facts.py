@@ -111,7 +111,8 @@ class Facts:
 
     @functools.cached_property
     def declarations(self) -> Mapping[str, Declaration]:
-        return self.declarations_of(self.tools)
+        found = self.declarations_of(self.tools)  # which has answers too
+        return {name: found[name] for name in self.tools.names}
 
     @functools.cached_property
     def by_endpoint(self) -> dict[str, Facts]:

@@ -4,12 +4,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from ..checks.tools import Tool, ToolSet
 from ..errors import RequestError, refuse_other_runtime
 from ..json_codec import to_bytes
+from .answer import ANSWER_TOOL, as_answer_tool
 from .declarations import Declaration
 from .facts import Facts
 
@@ -17,20 +18,26 @@ from .facts import Facts
 class OfferedTools:
     """The tools may come from any of the packages that share this runtime."""
 
-    def __init__(self, facts: Facts, tools: ToolSet[Any] | Iterable[Any]) -> None:
+    def __init__(
+        self,
+        facts: Facts,
+        tools: ToolSet[Any] | Iterable[Any],
+        answer: type[Tool] | None = None,
+    ) -> None:
+        """`answer` is offered too, as the tool that gives the final answer."""
         self.facts = facts
         self.declarations: dict[str, Declaration]  # by canonical name
-        self._classes: ToolSet[Any] | Mapping[str, type[Tool]]
+        self._toolset = tools if isinstance(tools, ToolSet) else None
+        self._classes = {} if isinstance(tools, ToolSet) else _by_name(tools)
         if isinstance(tools, ToolSet):
-            self._classes = tools
             declared = facts.declarations_of(tools)  # which has the answers too
             self.declarations = {name: declared[name] for name in tools.names}
         else:
-            self._classes = _by_name(tools)
             self.declarations = {
                 name: facts.declarations_of(tool._toolset)[name]
                 for name, tool in self._classes.items()
             }
+        self.answer_name = self._add_answer(answer) if answer else None
         self._canonical_names: dict[str, str] = {}
         for name, declaration in self.declarations.items():
             other = self._canonical_names.setdefault(declaration.name, name)
@@ -40,14 +47,30 @@ class OfferedTools:
                     f"{declaration.name!r}. Rename one, or offer only one."
                 )
         self.notes: list[str] = []
+        self._left = facts.strict_budget
         # Whether every tool is strict, for a provider that takes all or none.
         self.is_strict = self._fit_strict_limits()
         entries = ",".join(each.json for each in self.declarations.values())
         self.json = to_bytes(f"[{entries}]") if entries else b""
 
+    def _add_answer(self, answer: type[Tool]) -> str:
+        taken = {*self.declarations, *(d.name for d in self.declarations.values())}
+        name = self.facts.tool_names.legalise(ANSWER_TOOL, taken)
+        declaration = self.facts.declarations_of(answer._toolset)[answer.tool_name]
+        self.declarations[name] = as_answer_tool(declaration, name)
+        self._classes[name] = answer
+        return name
+
     def tool(self, name: str) -> type[Tool]:
-        classes = self._classes
-        return classes.by_name(name) if isinstance(classes, ToolSet) else classes[name]
+        if self._toolset and name != self.answer_name:
+            found: type[Tool] = self._toolset.by_name(name)
+            return found
+        return self._classes[name]
+
+    def has_room_for(self, cost: tuple[int, ...]) -> bool:
+        """Whether an answer's schema fits in what the strict tools leave of the limits."""
+        # The first limit is on the number of tools, and an answer is not one.
+        return all(a <= b for a, b in list(zip(cost, self._left, strict=False))[1:])
 
     def has(self, tool: Any) -> bool:
         """Whether a class is on offer itself, and not just its name."""
@@ -65,16 +88,17 @@ class OfferedTools:
         """Send the non-strict form of each tool that the request has no room for."""
         fallbacks = [each.fallback for each in self.declarations.values()]
         all_can_be_strict = bool(fallbacks) and all(fallbacks)
-        left = self.facts.strict_budget
         for name, declaration in self.declarations.items():
             if declaration.fallback:
-                after = [a - b for a, b in zip(left, declaration.cost, strict=True)]
+                after = [
+                    a - b for a, b in zip(self._left, declaration.cost, strict=True)
+                ]
                 if self.facts.strict_is_all_or_none and not all_can_be_strict:
                     reason = "another tool in the request cannot be"
                 elif min(after, default=0) < 0:
                     reason = "the request has used up the limits for strict tools"
                 else:
-                    left = tuple(after)
+                    self._left = tuple(after)
                     continue
                 self.declarations[name] = declaration.fallback
                 self.notes.append(f"{name} is not strict, since {reason}")
@@ -84,15 +108,15 @@ class OfferedTools:
 _cached = functools.lru_cache(maxsize=256)(OfferedTools)
 
 
-def offer(facts: Facts, tools: Any) -> OfferedTools:
+def offer(facts: Facts, tools: Any, answer: Any = None) -> OfferedTools:
     if isinstance(tools, ToolSet):
-        return _cached(facts, tools)
+        return _cached(facts, tools, answer)
     listed = tuple(tools) if isinstance(tools, Iterable) else (None,)
     for tool in listed:
         if not (isinstance(tool, type) and issubclass(tool, Tool)):
             refuse_other_runtime(tool)
             raise RequestError("tools must be a list of generated tool classes")
-    return _cached(facts, listed)
+    return _cached(facts, listed, answer)
 
 
 def _by_name(tools: Iterable[type[Tool]]) -> dict[str, type[Tool]]:

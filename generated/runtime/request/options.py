@@ -27,12 +27,17 @@ class Options(TypedDict, total=False):
     reasoning_effort: Effort | None
     show_reasoning: bool | None
     cache: bool | None
+    output_as_tool: bool | None  # ask for a typed answer as a tool, on any provider
     extra: Mapping[str, Any] | None
 
 
+def _is_tool(value: Any) -> bool:
+    is_class = isinstance(value, type) and issubclass(value, Tool)
+    return is_class and hasattr(value, "_toolset")
+
+
 def _is_choice(value: Any) -> bool:
-    is_tool = isinstance(value, type) and issubclass(value, Tool)
-    return is_tool or value in ("auto", "none", "required")
+    return _is_tool(value) or value in ("auto", "none", "required")
 
 
 def _is_stop(value: Any) -> bool:
@@ -58,6 +63,8 @@ _RULES: dict[str, tuple[Any, str]] = {
     "reasoning_effort": (_EFFORTS.__contains__, f"one of {', '.join(_EFFORTS)}"),
     "show_reasoning": (lambda v: type(v) is bool, "True or False"),
     "cache": (lambda v: type(v) is bool, "True or False"),
+    "output": (_is_tool, "a generated class"),
+    "output_as_tool": (lambda v: type(v) is bool, "True or False"),
     "extra": (lambda v: isinstance(v, Mapping), "a dict"),
 }
 

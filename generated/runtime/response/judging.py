@@ -22,6 +22,7 @@ from ..conversation.reply import Outcome, Reply
 from ..conversation.state import State
 from ..errors import InvalidArguments, Problem, list_problems, shorten
 from ..request.names import fingerprint
+from .answer import remove_answer_calls, take_answer
 from .arguments import check_arguments
 from .errors import ReplyError
 from .reading import Reading, RequestContext
@@ -54,7 +55,7 @@ def judge(reading: Reading, raw: Mapping[str, Any], context: RequestContext) -> 
         message["state"] = state.to_json()
         for call in calls:
             call.state = message["state"]
-    return Reply(
+    reply: Reply = Reply(
         text=text,
         tool_calls=[call for call in calls if isinstance(call, ToolCall)],
         rejected=[call for call in calls if isinstance(call, RejectedCall)],
@@ -66,10 +67,15 @@ def judge(reading: Reading, raw: Mapping[str, Any], context: RequestContext) -> 
         notes=notes,
         raw=raw,
     )
+    if context.tools.answer_name:
+        reading.answer_calls = remove_answer_calls(reply, context.tools.answer_name)
+    return reply
 
 
-def accept(reply: Reply) -> Reply:
+def accept(reply: Reply, reading: Reading, context: RequestContext) -> Reply:
     """Raise for a reply that a plain loop must not overlook."""
+    if context.answer:
+        take_answer(reply, reading, context, context.answer)
     if reply.rejected:
         fault = "; ".join(
             f"{call.kind} call to {shorten(call.name, 80)!r}: {list_problems(call.problems)}"

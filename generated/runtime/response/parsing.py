@@ -47,7 +47,7 @@ def parse(
             raise
         reason = f"{type(cause).__name__}: {cause}"
         raise _unreadable(reason, provider_error(facts, raw, status)) from cause
-    return accept(judge(reading, raw, context))
+    return accept(judge(reading, raw, context), reading, context)
 
 
 def unwrap(body: Any) -> Any:

@@ -3,13 +3,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..conversation.messages import RejectedCall, ToolCall
 from ..conversation.reply import Outcome, Usage
 from ..conversation.state import CallPart, OpaquePart, Part, TextPart
 from ..json_codec import JsonObject
+from ..request.answer import ExpectedAnswer
 from ..request.declarations import Declaration
 from ..request.history import History
 from ..request.offered_tools import OfferedTools
@@ -25,6 +27,7 @@ class RequestContext(NamedTuple):
     model: str | None = None
     max_tokens: int | None = None
     history: History | None = None
+    answer: ExpectedAnswer | None = None
 
 
 class ReadCall(NamedTuple):
@@ -52,6 +55,8 @@ class Reading:
     reasoning: str = ""
     calls: list[ReadCall] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
+    # The judge sets aside here the calls that give a typed answer.
+    answer_calls: Sequence[ToolCall | RejectedCall] = ()
     has_server_work: bool = False
     ends_in_call: bool = False
 

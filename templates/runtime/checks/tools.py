@@ -5,8 +5,17 @@ from __future__ import annotations
 import importlib
 import weakref
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, Never, TypeVar, Union, overload
+from types import GenericAlias, MappingProxyType
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Never,
+    TypeVar,
+    Union,
+    overload,
+)
 
 from ..errors import Error
 from .records import Record
@@ -29,15 +38,26 @@ class Tool(Record):
     _toolset: ClassVar[ToolSet[Any]]  # leads to the package that has its declarations
 
 
-# The tools that a request offered, and so the type of `call.args` in its reply.
-# Python 3.11 has no defaults for type variables, but type checkers do.
+# `Offered` is the tools that a request offered, and so the type of `call.args` in its
+# reply. `Output` is the type of its answer. Python 3.11 has no defaults for type
+# variables, but type checkers do.
 if TYPE_CHECKING:
     from typing_extensions import TypeVar as _TypeVar
 
     Offered = _TypeVar("Offered", bound=Tool, default=Any)
     Offered_co = _TypeVar("Offered_co", bound=Tool, default=Any, covariant=True)
+    Output = _TypeVar("Output", bound=Tool, default=Any)
+    Output_co = _TypeVar("Output_co", bound=Tool, default=Any, covariant=True)
 else:
     Offered = Offered_co = TypeVar("Offered", bound=Tool)
+    Output = Output_co = TypeVar("Output", bound=Tool)
+
+
+class Typed(Generic[Output_co, Offered_co]):
+    """A base for classes with those two type parameters, the second being optional."""
+
+    if not TYPE_CHECKING:
+        __class_getitem__ = classmethod(GenericAlias)
 
 
 class ToolSet(Sequence[T]):

@@ -64,6 +64,8 @@ class SingleModel(Model):
         self._defaults = defaults
         # This is learnt from one refusal, so that later turns do not pay for another.
         self._needs_reasoning = False
+        # So are the answers that it takes only as a tool, with other tools or without.
+        self._answers_as_tool: set[tuple[str, bool]] = set()
 
     def slot(self, turn: TurnRequest) -> Any:
         """A `pools.Slot` for one attempt, or None if this model has no limit."""
@@ -110,6 +112,8 @@ class SingleModel(Model):
             if record.error is None:
                 assert record.reply
                 self._needs_reasoning |= retry.fill_reasoning
+                if retry.is_answer_field_refused:
+                    self._answers_as_tool.add(_answer_key(turn, retry.options))
                 yield record.reply
                 return
             remedy = retry.revise(record.error, record.request)
@@ -131,6 +135,8 @@ class SingleModel(Model):
             raise RequestError(f"{name} is no option: connect() or the call sets it")
         if not turn.may_force and options.get("tool_choice") != "none":
             options.pop("tool_choice", None)
+        if _answer_key(turn, options) in self._answers_as_tool:
+            options.setdefault("output_as_tool", True)
         retry = RetryState(
             turn, options, self._provider, self._preset, self._max_retries
         )
@@ -194,3 +200,7 @@ class SingleModel(Model):
                 raise
             except Exception:  # a broken log must not cost a reply that was paid for
                 logging.getLogger(__name__).exception("on_exchange failed")
+
+
+def _answer_key(turn: TurnRequest, options: Mapping[str, Any]) -> tuple[str, bool]:
+    return getattr(options.get("output"), "tool_name", ""), bool(turn.tools)

@@ -13,7 +13,7 @@ from ..conversation.messages import Message
 from ..conversation.reply import Reply
 from ..errors import RequestError
 from ..provider import Provider, Request
-from ..response.errors import ProviderError, ReplyError
+from ..response.errors import InvalidAnswer, ProviderError, ReplyError
 from ..response.http_errors import error_kind
 from .fallback_options import refused_by_server
 from .headers import checked_headers
@@ -27,6 +27,10 @@ DEFAULT_DEADLINE = 3600.0
 _LEAST_RAISE = 1024  # of max_tokens, after a call was cut off
 _ABOUT_STATE = re.compile(
     r"signature|thinking|thought|reasoning|encrypted|\brs_", re.IGNORECASE
+)
+_ABOUT_ANSWER = re.compile(
+    r"schema|format|output.?config|mime.?type|structured|grammar|json mode",
+    re.IGNORECASE,
 )
 _jitter = random.SystemRandom()  # neither reads nor moves the program's own seed
 
@@ -59,6 +63,7 @@ class RetryState:
             self.ends_at = time.monotonic() + DEFAULT_DEADLINE
         self.replay_state = options.pop("replay_state", True)
         self.is_state_refused = False
+        self.is_answer_field_refused = False
         self.fill_reasoning = False
         self.delay = 0.0
         self._turn = turn
@@ -96,6 +101,8 @@ class RetryState:
 
     def _after_bad_reply(self, error: ReplyError, request: Request) -> str | None:
         reply = error.reply
+        if isinstance(error, InvalidAnswer):
+            return self._correct_answer(error, request)
         if reply.rejected and not reply.tool_calls and self._may_ask_again():
             is_cut = any(call.kind == "truncated" for call in reply.rejected)
             return self._make_room(reply, request) if is_cut else self._correct(reply)
@@ -117,6 +124,13 @@ class RetryState:
         if option and self.routing.is_fallback:
             del self.options[option]
             return f"left out {option}"
+        answer = request.context.answer
+        is_in_field = answer and not (
+            answer.tool_name or self.options.get("output_as_tool")
+        )
+        if is_in_field and _ABOUT_ANSWER.search(error.message):
+            self.options["output_as_tool"] = self.is_answer_field_refused = True
+            return "asking for the answer as a tool"
         history = request.context.history
         if history and history.has_state and _ABOUT_STATE.search(error.message):
             self.replay_state, self.is_state_refused = False, True
@@ -168,6 +182,20 @@ class RetryState:
             self.options["tool_choice"] = "required"
             remedy += ", requiring a call"
         return remedy
+
+    def _correct_answer(self, error: InvalidAnswer, request: Request) -> str | None:
+        """A model that is done with its tools may answer in words, not by the answer tool.
+
+        It is then asked for the answer alone, which is not yet its second chance.
+        """
+        answer = request.context.answer
+        has_tools = answer and answer.tool_name and len(request.context.callable) > 1
+        if error.is_missing and has_tools:
+            self.options["tool_choice"] = "none"
+        elif not self._may_ask_again():
+            return None
+        self.messages = [*self.messages, *error.correction()]
+        return "asking for the answer again"
 
     def _correct(self, reply: Reply) -> str:
         """Tell the model what was wrong with its calls, in a copy of the transcript."""

@@ -13,6 +13,7 @@ from ..conversation.reply import usage
 from ..errors import RequestError, refuse_other_runtime
 from ..json_codec import JsonObject, encode
 from ..provider import Provider
+from ..request.answer import AnswerSchema, ExpectedAnswer
 from ..request.declarations import Declaration
 from ..request.facts import Endpoint, Facts
 from ..request.names import NameRule
@@ -79,6 +80,10 @@ class ScriptedModel(SingleModel):
         record.status = 200
         refuse_other_runtime(answer)
         parts = [answer] if isinstance(answer, _Part) else answer
+        expected = record.request.context.answer
+        if expected:
+            offered = record.request.context.callable
+            parts = [_answer_as_text(part, expected, offered) for part in parts]
         payload = {
             "id": len(self.transcripts),
             "parts": [_as_json(part) for part in parts],
@@ -88,6 +93,15 @@ class ScriptedModel(SingleModel):
         if turn.is_streamed and events:
             yield events
         yield stream.finish()
+
+
+def _answer_as_text(
+    part: _Part, expected: ExpectedAnswer, offered: Mapping[str, object]
+) -> _Part:
+    """An instance of the answer's class is the answer, unless it is a tool on offer."""
+    if isinstance(part, expected.kind) and part.tool_name not in offered:
+        return encode(part)
+    return part
 
 
 def _as_json(part: _Part) -> JsonObject:
@@ -120,6 +134,9 @@ class _ScriptedProvider(Provider):
             "tool_choice": prompt.choice,
             "max_tokens": prompt.max_tokens,
         }
+
+    def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject:
+        return {"output": answer.name}
 
     def read(self, reply: JsonObject) -> Reading:
         is_cut = any(part.get("is_cut") for part in reply["parts"])
@@ -158,7 +175,10 @@ class _Facts(Facts):
 
 @functools.lru_cache(maxsize=64)
 def _declarations(tools: ToolSet[Any]) -> Mapping[str, Declaration]:
-    return {name: Declaration(name, "{}") for name in tools.names}
+    return {
+        name: Declaration(name, encode({"name": name, "schema": {"type": "object"}}))
+        for name in (*tools.names, *tools.answer_names)
+    }
 
 
 _FACTS = _Facts(

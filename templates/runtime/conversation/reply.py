@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
-from ..checks.tools import Offered_co
+from ..checks.tools import Offered_co, Output_co, Typed
 from .messages import AssistantMessage, RejectedCall, ToolCall
 
 Outcome: TypeAlias = Literal[
@@ -51,7 +51,7 @@ def total(*counts: Any) -> Any:
 
 
 @dataclass(repr=False)
-class Reply(Generic[Offered_co]):
+class Reply(Typed[Output_co, Offered_co]):
     text: str
     tool_calls: list[ToolCall[Offered_co]]  # each satisfies its spec
     rejected: list[RejectedCall]
@@ -62,6 +62,8 @@ class Reply(Generic[Offered_co]):
     message: AssistantMessage  # ready to append
     notes: list[str]
     raw: Mapping[str, Any]
+    # The checked answer. It is None if none was asked for, or if the turn goes on.
+    output: Output_co = None  # type: ignore[assignment]
     # Filled in by the client.
     model: str | None = field(default=None, compare=False)
     latency: float | None = field(default=None, compare=False)  # seconds, all attempts

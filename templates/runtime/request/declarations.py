@@ -16,6 +16,10 @@ class Declaration(NamedTuple):
     # this tool uses, and the non-strict form to send once a limit is reached.
     cost: tuple[int, ...] = ()
     fallback: Declaration | None = None
+    # For use as a typed answer: its form for the provider's schema field, if that is
+    # another, and whether that field can take it at all.
+    as_answer: Declaration | None = None
+    fits_answer_field: bool = True
 
 
 @functools.cache

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NoReturn, Protocol
 
 from ..conversation.messages import Message
 from ..errors import RequestError
 from ..json_codec import JsonObject
+from .answer import AnswerSchema, ExpectedAnswer, answer_schema
 from .facts import Facts
 from .history import History
 from .offered_tools import offer
-from .options import Options, Tools, check_options
+from .options import Tools, check_options
 from .replay import Target
+
+
+class AnswerRules(Protocol):
+    """The provider's part in deciding how an answer is asked for."""
+
+    def answer_members(
+        self, prompt: Prompt, answer: AnswerSchema
+    ) -> JsonObject | None: ...
+    def can_always_require_tool(self, endpoint: str) -> bool: ...
 
 
 class Prompt:
@@ -24,8 +34,9 @@ class Prompt:
         target: Target,
         messages: Sequence[Message],
         tools: Tools | None,
-        options: Options,
+        options: Mapping[str, Any],
         stream: bool,
+        provider: AnswerRules,
     ) -> None:
         check_options(options)
         endpoint, model = target.endpoint, target.model
@@ -53,14 +64,21 @@ class Prompt:
             stop=[stop] if isinstance(stop, str) else stop,
         )
 
-        self.tools = offer(facts, tools or ())
-        count = len(self.tools.declarations)
-        if endpoint.max_tools and count > endpoint.max_tools:
-            self.refuse(f"take {count} tools: its limit is {endpoint.max_tools}")
+        tools = list(tools) if isinstance(tools, Iterator) else tools or ()
+        self.tools = offer(facts, tools)
         # "auto", "none", "required" or "named"; None when there is nothing to say.
         self.choice: str | None = None
         self.chosen_name = ""
         self._choose(options.get("tool_choice"))
+        self.instructions: list[str] = []  # are added to the system prompt
+        self.answer: ExpectedAnswer | None = None
+        self.answer_members: JsonObject = {}  # are merged into the body
+        if output := options.get("output"):
+            as_tool = bool(options.get("output_as_tool"))
+            self.answer = self._ask_for_answer(output, tools, provider, as_tool)
+        count = len(self.tools.declarations)
+        if endpoint.max_tools and count > endpoint.max_tools:
+            self.refuse(f"take {count} tools: its limit is {endpoint.max_tools}")
         may_call = count and self.choice != "none"
         self.parallel = options.get("parallel_tool_calls") if may_call else None
         is_narrowed = self.choice == "named" and not endpoint.takes_named_choice
@@ -72,9 +90,13 @@ class Prompt:
         tools_sent = self.tools.json
         if "tools" in self.extra:
             tools_sent += ascii(self.extra["tools"]).encode()
+        if self.instructions:
+            tools_sent += ascii(self.instructions).encode()
         self.history = History(self.tools, target, tools_sent)
         self.history.read(messages)
-        self.system = self.history.system
+        self.system = "\n\n".join(
+            filter(None, (self.history.system, *self.instructions))
+        )
         self.turns = self.history.turns
         self.notes = self.history.notes.lines
         self.notes += self.tools.notes
@@ -99,6 +121,27 @@ class Prompt:
         """Those of `top_p`, `seed` and `stop` that are set, under the given keys."""
         unsent = self.unsent_options
         return {key: unsent.pop(name) for name, key in keys.items() if name in unsent}
+
+    def _ask_for_answer(
+        self, output: Any, tools: Tools, provider: AnswerRules, as_tool: bool
+    ) -> ExpectedAnswer:
+        schema = None if as_tool else answer_schema(self.facts, output)
+        if schema and self.tools.has_room_for(schema.cost):
+            self.answer_members = provider.answer_members(self, schema) or {}
+            if self.answer_members:
+                return ExpectedAnswer(output, schema.steps)
+        if self.choice == "none":  # the tools may be all that is in the way
+            self.tools, self.choice = offer(self.facts, ()), None
+            return self._ask_for_answer(output, (), provider, as_tool)
+        if self.choice in ("required", "named"):  # this turn is to be a call
+            return ExpectedAnswer(output, "")
+        if not tools and provider.can_always_require_tool(self.endpoint):
+            self.choice = "required"
+        self.tools = offer(self.facts, tools, output)
+        name = self.tools.answer_name
+        assert name
+        self.instructions.append(f"Give your final answer by calling the tool {name}.")
+        return ExpectedAnswer(output, self.tools.declarations[name].steps, name)
 
     def refuse(self, action: str) -> NoReturn:
         raise RequestError(f"{self.endpoint} cannot {action}")

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
+from ..conversation.messages import Message
 from ..conversation.reply import Reply
-from ..errors import Error
+from ..errors import Error, Problem, list_problems
 
 ErrorKind: TypeAlias = Literal[
     "bad_call", "final", "missing_reasoning", "overflow", "quota"
@@ -73,3 +74,23 @@ class ReplyError(Error):
     def __init__(self, message: str, reply: Reply) -> None:
         super().__init__(message)
         self.reply = reply
+
+
+class InvalidAnswer(ReplyError):
+    """A typed answer breaks its schema, or the turn is plain text and has none."""
+
+    def __init__(self, problems: list[Problem], reply: Reply, is_missing: bool) -> None:
+        self.problems = problems
+        self.is_missing = is_missing
+        super().__init__(f"invalid answer: {self._listed()}", reply)
+
+    def correction(self) -> list[Message]:
+        """Send these after the transcript, to have the model answer again."""
+        text = "Give your final answer in the required format."
+        if not self.is_missing:
+            text = f"That answer is not valid: {self._listed()}. {text}"
+        return [self.reply.message, {"role": "user", "content": text}]
+
+    def _listed(self) -> str:
+        named = [Problem(p.path or "the answer", p.message) for p in self.problems]
+        return list_problems(named)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar
 
 from ..checks.argument_text import as_text
-from ..checks.tools import Offered_co
+from ..checks.tools import Offered_co, Output_co, Typed
 from ..conversation.events import (
     ArgumentsDelta,
     CallEnded,
@@ -18,6 +18,7 @@ from ..conversation.events import (
 from ..conversation.reply import Reply, usage
 from ..errors import SHAPE_ERRORS, is_bug
 from ..json_codec import JsonObject, decode_reply
+from .answer import AnswerAsText
 from .errors import ProviderError, ReplyError
 from .framing import BrokenFrame, Framing, ServerSentEvents
 from .http_errors import is_error, provider_error
@@ -43,7 +44,7 @@ def _require_text(value: Any) -> str:
     return value
 
 
-class BaseStream(Generic[Offered_co]):
+class BaseStream(Typed[Output_co, Offered_co]):
     """A provider's subclass has `take` and `assemble`, and calls the methods below."""
 
     default_context: ClassVar[RequestContext]  # for a stream made without its request
@@ -60,6 +61,8 @@ class BaseStream(Generic[Offered_co]):
         self._open_calls: dict[Hashable, int] = {}
         self._call_count = 0
         self._has_begun = False
+        answer_name = self.context.tools.answer_name
+        self._answer_filter = AnswerAsText(answer_name) if answer_name else None
         self.start()
 
     def feed(self, chunk: bytes) -> list[Event]:
@@ -79,9 +82,11 @@ class BaseStream(Generic[Offered_co]):
                     break
         except (*SHAPE_ERRORS, ProviderError) as error:
             self._fail(error)
-        return self._events
+        return (
+            self._answer_filter(self._events) if self._answer_filter else self._events
+        )
 
-    def finish(self) -> Reply[Offered_co]:
+    def finish(self) -> Reply[Output_co, Offered_co]:
         """The reply. Raises as `parse` does, and for a stream that was cut."""
         if not self.error and (plain := self._take_rest()) is not None:
             return parse(plain, self.context)
@@ -108,7 +113,7 @@ class BaseStream(Generic[Offered_co]):
             raise self.error
         if is_cut:
             raise ReplyError("the stream ended before the turn did", reply)
-        return accept(reply)
+        return accept(reply, reading, self.context)
 
     def _take_data(self, data: bytes) -> None:
         text = data.decode()

@@ -17,5 +17,6 @@ DECLARATIONS = {
         '"gr_e":{"enum":["S ","M","M"]}},'
         '"additionalProperties":{"type":"boolean"}}}}}',
         steps='[{"keys":{"page_size_":"page[size]","gr_e":"größe"}}]',
+        fits_answer_field=False,
     ),
 }

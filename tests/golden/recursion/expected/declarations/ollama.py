@@ -16,5 +16,20 @@ DECLARATIONS = {
         '"description":"Default: []."}},'
         '"description":"No other properties."}},'
         '"required":["where"]}}}',
+        as_answer=Declaration(
+            "filter_products",
+            '{"type":"function",'
+            '"function":{"name":"filter_products","description":"",'
+            '"parameters":{"title":"filter_products","type":"object","properties":{'
+            '"where":{"$ref":"#/$defs/Rule"}},'
+            '"required":["where"],"additionalProperties":false,'
+            '"$defs":{'
+            '"Rule":{"type":"object","properties":{'
+            '"tag":{"type":"string"},'
+            '"all":{"type":"array",'
+            '"items":{"$ref":"#/$defs/Rule"},'
+            '"default":[]}},'
+            '"additionalProperties":false}}}}}',
+        ),
     ),
 }

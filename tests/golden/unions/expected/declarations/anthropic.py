@@ -20,5 +20,24 @@ DECLARATIONS = {
         '"order_id":{"type":"string"},'
         '"email":{"type":"string"}},'
         '"required":["method"]}}',
+        as_answer=Declaration(
+            "pay",
+            '{"name":"pay","description":"Pay by card or by transfer.\\nMust fit at least one of (anyOf): [{\\"required\\":[\\"order_id\\"]},{\\"required\\":[\\"email\\"]}].",'
+            '"input_schema":{"type":"object","properties":{'
+            '"method":{"anyOf":[{"type":"object","properties":{'
+            '"kind":{"type":"string","const":"card"},'
+            '"last4":{"type":"string","pattern":"^\\\\d{4}$"}},'
+            '"required":["kind","last4"],"additionalProperties":false},'
+            '{"type":"object","properties":{'
+            '"kind":{"type":"string","const":"transfer"},'
+            '"due":{"type":"string","format":"date"}},'
+            '"required":["kind"],"additionalProperties":false}],"description":"Must fit exactly one of the alternatives."},'
+            '"reference":{"type":["string","integer","null"]},'
+            '"order_id":{"type":"string"},'
+            '"email":{"type":"string"}},'
+            '"required":["method"],"additionalProperties":false},'
+            '"strict":true}',
+            cost=(1, 4, 2),
+        ),
     ),
 }
