@@ -22,8 +22,8 @@ def checked_headers(headers: Any) -> dict[str, str]:
         raise RequestError("headers must be a dict")
     lowered = {str(name).lower(): value for name, value in (headers or {}).items()}
     checked = {k: str(v).strip() for k, v in lowered.items() if v is not None}
-    for name in checked:
-        if not (_NAME.fullmatch(name) and _VALUE.fullmatch(checked[name])):
+    for name, value in checked.items():
+        if not (_NAME.fullmatch(name) and _VALUE.fullmatch(value)):
             shown = name if _NAME.fullmatch(name) else "with an illegal name"
             raise RequestError(
                 f"the header {shown} cannot be sent: look for a line break or a non-ASCII character in it, or in the key"

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
-from urllib.parse import quote
 
 from ..json_codec import to_bytes
 
@@ -22,6 +21,8 @@ def fingerprint(text: str, length: int) -> str:
 
 def model_path(model: str, publisher: str) -> str:
     """The path of a model in a cloud's catalogue, from its id or its resource name."""
+    from urllib.parse import quote  # slow to import, and most providers need none
+
     is_name = model.startswith(("projects/", "publishers/"))
     if is_name and not {".", ".."} & set(model.split("/")):
         return f"/{quote(model, safe='/@:')}"
