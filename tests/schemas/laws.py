@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import itertools
+import json
 import random
 import sys
 import types
@@ -13,9 +14,18 @@ from codegen.explanation import explain
 from codegen.profiles import load_profiles
 from codegen.settings import Settings
 
-from .provider_rules import faults, nodes
+from ..wire import servers
+from ..wire.test_answers import schema_in
+from .provider_rules import answer_faults, faults, nodes, unpack
 from .samples import judge, same, samples
-from .wire import OPTIONALLY_STRICT, Offered, providers_of
+from .wire import (
+    OPTIONALLY_STRICT,
+    QUESTION,
+    Offered,
+    declarations_in,
+    providers_of,
+    runtime,
+)
 
 _WIRE_SAMPLES = 4
 _NOT_REMOVED = {"$defs", "title", "description", "default", "examples"}
@@ -85,6 +95,34 @@ def declarations_obey_their_provider(subject):
     for offer in subject.offers:
         if found := faults(offer.provider, offer.declaration):
             yield found[0], offer.provider, offer.schema
+
+
+def it_serves_as_an_answer(subject):
+    """In each provider's own field or else as a tool, and a valid value comes back."""
+    for name, module in providers_of(subject.package).items():
+        request = module.build_request("anthropic.m", QUESTION, output=subject.tool)
+        body, answer = request.body, request.context.answer
+        if schema := schema_in(name, body):
+            is_strict = (
+                name.startswith("openai") and b'"strict":true' in request.content
+            )
+            found = answer_faults(name, schema, is_strict)
+        else:
+            [declaration] = declarations_in(request)
+            found, schema = faults(name, declaration), unpack(declaration)[1]
+        if found:
+            yield found[0], name, schema
+        if name == "deepseek" and _has_padded_twins(subject.spec.schema):
+            continue
+        to_wire = runtime(subject.package, "request.declarations").to_wire
+        for value in subject.valid[:1]:
+            sent = json.dumps(to_wire(value, answer.steps))
+            if judge(schema)(json.loads(sent)):
+                calls = [("c1", answer.tool_name, sent)] if answer.tool_name else []
+                payload = servers.reply(name, "" if calls else sent, calls)
+                output = request.parse(payload).output
+                if output != subject.tool.from_dict(value):
+                    yield "came back changed", name, value, output
 
 
 def values_survive_the_wire(subject):
@@ -254,6 +292,7 @@ def _attributes_fit(record):
 TYPE_LAWS = [verdicts_agree, values_round_trip, values_fit_their_annotations]
 WIRE_LAWS = [
     declarations_obey_their_provider,
+    it_serves_as_an_answer,
     values_survive_the_wire,
     nothing_is_dropped_silently,
     calls_handed_over_are_valid,

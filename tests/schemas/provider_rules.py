@@ -76,6 +76,18 @@ def faults(provider, declaration):
     return found
 
 
+def answer_faults(provider, schema, is_strict):
+    """The same for a schema in the provider's field for a typed answer."""
+    if provider in ("anthropic", "bedrock"):
+        is_strict = True
+    # Ollama hands this schema to llama.cpp's grammar, and not to a template.
+    always, when_strict = (
+        (_ANY_SERVER, []) if provider == "ollama" else _RULES[provider]
+    )
+    rules = [_any_provider, *always, *(when_strict if is_strict else [])]
+    return [fault for rule in rules for fault in rule(schema)]
+
+
 def _any_provider(root):
     if root.get("type") != "object":
         yield "root is no object"

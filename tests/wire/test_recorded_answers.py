@@ -24,7 +24,10 @@ def recorded_schema(exchange):
         schema = schema_in(module, body) or older
     except ValueError:  # Ollama's plain "json"
         return None
-    return schema and _json_schema(schema)
+    # One recording has the spelling of Google's SDK.
+    return schema and _json_schema(
+        json.loads(json.dumps(schema).replace("any_of", "anyOf"))
+    )
 
 
 @pytest.mark.parametrize("wire", [wire for wire in FORMATS if wire != "cohere"])
