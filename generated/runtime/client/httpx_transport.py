@@ -273,8 +273,9 @@ class _AsyncPost(_HttpxPost):
 
         if (left := until - time.monotonic()) <= 0:
             raise OutOfTime
+        limit = asyncio.timeout(left)
         try:
-            async with asyncio.timeout(left) as limit:
+            async with limit:
                 return await step()
         except httpx2.RequestError as error:
             raise _failure(error) from None

@@ -30,18 +30,23 @@ class Post(Protocol):
     @property
     def sent_headers(self) -> Mapping[str, str]:
         """The request's headers, with any that an auth hook has added."""
+        ...
 
     async def send(self, until: float) -> tuple[int, Mapping[str, str]]:
         """Return the response's status and headers. Redirects are not followed."""
+        ...
 
     async def read(self, until: float) -> bytes:
         """Return the next part of the body, or no bytes at its end."""
+        ...
 
     async def skip_rest(self, until: float) -> None:
         """Try to reach the body's end, so that the connection can be used again."""
+        ...
 
     async def close(self, *, was_interrupted: bool) -> None:
         """Give the connection back. It may be called at any stage."""
+        ...
 
 
 class Transport(Protocol):
@@ -49,5 +54,6 @@ class Transport(Protocol):
 
     def post(self, url: str, headers: Mapping[str, str], content: bytes) -> Post:
         """Prepare a request, and send nothing yet."""
+        ...
 
     async def close(self) -> None: ...

@@ -13,6 +13,7 @@ from .messages import AssistantMessage, RejectedCall, ToolCall
 Outcome: TypeAlias = Literal[
     "done", "tool_calls", "truncated", "refused", "paused", "failed"
 ]
+_NO_OUTPUT: Any = None
 
 
 class Usage(TypedDict):
@@ -64,7 +65,7 @@ class Reply(Typed[Output_co, Offered_co]):
     notes: list[str]
     raw: Mapping[str, Any]
     # The checked answer. It is None if none was asked for, or if the turn goes on.
-    output: Output_co = None  # type: ignore[assignment]
+    output: Output_co = _NO_OUTPUT
     # Filled in by the client.
     model: str | None = field(default=None, compare=False)
     latency: float | None = field(default=None, compare=False)  # seconds, all attempts

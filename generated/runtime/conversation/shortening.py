@@ -27,8 +27,9 @@ def with_short_results(
     for message in messages:
         if message["role"] == "tool_results":
             results = [_shortened(each, most, counter) for each in message["results"]]
-            message = {**message, "results": results}
-        short.append(message)
+            short.append({"role": "tool_results", "results": results})
+        else:
+            short.append(message)
     return short
 
 
