@@ -22,8 +22,8 @@ from .runtime.conversation.events import (
     TurnEnded,
     TurnRestarted,
 )
+from .runtime.conversation.media import Document, Image
 from .runtime.conversation.messages import (
-    Image,
     Message,
     RejectedCall,
     ToolCall,
@@ -89,6 +89,7 @@ __all__ = [
     "CallEnded",
     "CallStarted",
     "ContextOverflow",
+    "Document",
     "Error",
     "Event",
     "Exchange",

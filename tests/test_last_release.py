@@ -9,7 +9,7 @@ import pytest
 from .commands.project import COMMAND, contents, environment
 from .support import ROOT, build_package
 from .test_docs import EXAMPLE, run_examples
-from .wire import test_own_provider
+from .wire import test_documents, test_own_provider
 from .wire.desk import SPECS, Desk
 
 RELEASE = "87b9499"
@@ -61,3 +61,4 @@ def test_its_example_provider_works_unchanged(upgraded, tmp_path):
     test_own_provider.test_cohere_holds_a_conversation(desk)
     with pytest.raises(package.RequestError, match="cohere cannot take seed or stop"):
         desk.request(seed=1, stop="END")
+    test_documents.check_knows_no_documents(desk)

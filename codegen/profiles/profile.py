@@ -132,6 +132,7 @@ class Transcript:
     refused_orders: tuple[tuple[str, ...], ...] = ()
     takes_late_system: bool = False
     takes_result_images: bool = False
+    image_types: tuple[str, ...] = ()
     state_is_per_model: bool = False
 
 

@@ -95,4 +95,4 @@ def _merge_imports(*groups: Iterable[str] | Mapping[str, Iterable[str]]) -> list
     names: set[str] = set()
     for group in groups:
         names.update(*(group.values() if isinstance(group, Mapping) else [group]))
-    return sorted(names)
+    return sorted(names, key=lambda name: (not name.isupper(), name))  # as ruff does

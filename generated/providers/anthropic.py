@@ -8,10 +8,12 @@ from typing import Any
 
 from .. import tools
 from ..runtime.provider import (
+    PDF,
     AnswerSchema,
     Assistant,
     BaseStream,
     Call,
+    Document,
     Endpoint,
     Facts,
     Image,
@@ -101,6 +103,7 @@ FACTS = Facts(
         }
     ),
     takes_result_images=True,
+    image_types=frozenset({"image/gif", "image/jpeg", "image/png", "image/webp"}),
     retry_statuses=frozenset(
         {408, 409, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529}
     ),
@@ -278,8 +281,10 @@ def _tools(prompt: Prompt) -> JsonObject:
 
 def _messages(prompt: Prompt) -> list[JsonObject]:
     messages: list[JsonObject] = []
-    has_state = prompt.history.has_state
-    for turn in _without_abandoned_work(prompt) if has_state else prompt.turns:
+    turns = prompt.turns_with(_takes_document)
+    if prompt.history.has_state:
+        turns = _without_abandoned_work(turns, prompt.notes)
+    for turn in turns:
         if isinstance(turn, Assistant):
             blocks = turn.blocks(_block, _call)
             if turn.parts:
@@ -293,7 +298,7 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
     return messages
 
 
-def _without_abandoned_work(prompt: Prompt) -> list[Turn]:
+def _without_abandoned_work(given_turns: list[Turn], notes: list[str]) -> list[Turn]:
     """The turns, without the state of a server call that the user has interrupted.
 
     Only results and Claude's own turns may follow a server call that is still open
@@ -301,7 +306,7 @@ def _without_abandoned_work(prompt: Prompt) -> list[Turn]:
     """
     turns: list[Turn] = []
     open_since: dict[str, int] = {}
-    for turn in prompt.turns:
+    for turn in given_turns:
         if isinstance(turn, Assistant) and turn.parts:
             for block in turn.opaque:
                 if "input" in block:
@@ -314,7 +319,7 @@ def _without_abandoned_work(prompt: Prompt) -> list[Turn]:
                 for each in turns[start:]
             ]
             id = min(open_since)
-            prompt.notes.append(f"left out the unfinished server call {id}")
+            notes.append(f"left out the unfinished server call {id}")
             open_since.clear()
         turns.append(turn)
     return turns
@@ -323,7 +328,11 @@ def _without_abandoned_work(prompt: Prompt) -> list[Turn]:
 def _user(turn: User) -> JsonObject:
     if isinstance(turn.content, str):
         return {"role": "user", "content": turn.content}
-    return {"role": "user", "content": [_block(part) for part in turn.content]}
+    blocks = [
+        _document(part) if isinstance(part, Document) else _block(part)
+        for part in turn.content
+    ]
+    return {"role": "user", "content": blocks}
 
 
 def _block(part: str | Image) -> JsonObject:
@@ -333,6 +342,22 @@ def _block(part: str | Image) -> JsonObject:
         return {"type": "image", "source": {"type": "url", "url": part.url}}
     source = {"type": "base64", "media_type": part.media_type, "data": part.base64}
     return {"type": "image", "source": source}
+
+
+def _takes_document(document: Document) -> bool:
+    if document.url:
+        return document.is_on_web and document.known_type in (PDF, "")
+    return document.is_text or document.media_type == PDF
+
+
+def _document(document: Document) -> JsonObject:
+    if document.url:
+        source = {"type": "url", "url": document.url}
+    elif document.is_text:
+        source = {"type": "text", "media_type": "text/plain", "data": document.text}
+    else:
+        source = {"type": "base64", "media_type": PDF, "data": document.base64}
+    return given(type="document", source=source, title=document.name or None)
 
 
 def _call(call: Call) -> JsonObject:
@@ -350,9 +375,10 @@ def _result(result: Result) -> JsonObject:
     has_text = bool(result.text.strip())
     if result.is_error:
         block.update(content=result.text if has_text else "Error", is_error=True)
-    elif result.images:
+    elif result.images or result.documents:
         text = [_block(result.text)] if has_text else []
         block["content"] = text + [_block(image) for image in result.images]
+        block["content"] += map(_document, result.documents)
     elif has_text:
         block["content"] = result.text
     return block

@@ -15,6 +15,7 @@ from ..runtime.provider import (
     Assistant,
     BaseStream,
     Call,
+    Document,
     Endpoint,
     Facts,
     Image,
@@ -76,6 +77,7 @@ FACTS = Facts(
             ("start", "end"),
         }
     ),
+    image_types=frozenset({"image/gif", "image/jpeg", "image/png", "image/webp"}),
     state_is_per_model=True,
     retry_statuses=frozenset({408, 429, 500, 502, 503, 504}),
     retry_codes=frozenset(
@@ -249,7 +251,12 @@ def _add_cache_point(messages: list[JsonObject], prompt: Prompt) -> None:
         # Nova refuses a cache point after a result
         # (https://github.com/aws-samples/bedrock-engineer/pull/71).
         contents = [blocks for blocks in contents if "toolResult" not in blocks[0]]
-    contents[-1].append({"cachePoint": {"type": "default"}})
+    # It is refused straight after a document that is no PDF (as pydantic-ai 2.85
+    # reports in models/bedrock.py).
+    blocks, end = contents[-1], len(contents[-1])
+    while blocks[end - 1].get("document", {}).get("format", "pdf") != "pdf":
+        end -= 1
+    blocks.insert(end, {"cachePoint": {"type": "default"}})
 
 
 # 1. Tools out. Each was declared at build time, as
@@ -290,7 +297,7 @@ def _tools(prompt: Prompt) -> JsonObject:
 
 
 def _called_names(prompt: Prompt) -> list[str]:
-    turns = (turn for turn in prompt.turns if isinstance(turn, Assistant))
+    turns = (turn for turn in prompt.history.turns if isinstance(turn, Assistant))
     return list(dict.fromkeys(call.name for turn in turns for call in turn.calls))
 
 
@@ -310,7 +317,8 @@ def _stand_in(name: str) -> JsonObject:
 
 def _messages(prompt: Prompt) -> list[JsonObject]:
     messages: list[JsonObject] = []
-    for turn in prompt.turns:
+    names: set[str] = set()  # of the documents so far
+    for turn in prompt.turns_with(_takes_document):
         role, content = "user", []
         if isinstance(turn, Assistant):
             role, content = "assistant", turn.blocks(_text, _call)
@@ -319,7 +327,7 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
         elif isinstance(turn, Results):
             content = [_result(result, prompt) for result in turn.results]
         elif isinstance(turn, User):
-            content = [_block(part, prompt) for part in turn.parts]
+            content = _user(turn, names, prompt)
         # Neighbouring turns of one role become one message, since models expect the
         # roles to alternate (as pydantic-ai 2.85 does in models/bedrock.py).
         if messages and messages[-1]["role"] == role:
@@ -327,6 +335,38 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
         else:
             messages.append({"role": role, "content": content})
     return messages
+
+
+def _user(turn: User, names: set[str], prompt: Prompt) -> list[JsonObject]:
+    blocks = [
+        _document(part, names) if isinstance(part, Document) else _block(part, prompt)
+        for part in turn.parts
+    ]
+    # A document needs text beside it (botocore, Message in service-2.json).
+    kinds = {kind for block in blocks for kind in block} if names else set()
+    if "document" in kinds and "text" not in kinds:
+        blocks.append(_text("See the attached document."))
+    return blocks
+
+
+def _takes_document(document: Document) -> bool:
+    formats = ("pdf", "csv", "doc", "docx", "xls", "xlsx", "html", "txt", "md")
+    is_at_hand = not document.url or document.url.startswith("s3://")
+    return is_at_hand and document.extension in formats
+
+
+def _document(document: Document, names: set[str]) -> JsonObject:
+    # A name has few characters to choose from (botocore, DocumentBlock in
+    # service-2.json), and is reported to be refused if it comes twice.
+    words = re.findall(r"[a-zA-Z0-9()\[\]-]+", document.name[:150])
+    name = " ".join(words) or f"Document {len(names) + 1}"
+    while name in names:
+        name += f" ({len(names) + 1})"
+    names.add(name)
+    source: JsonObject = {"bytes": document.base64}
+    if document.url:
+        source = {"s3Location": {"uri": document.url}}
+    return {"document": {"name": name, "format": document.extension, "source": source}}
 
 
 def _is_unsigned(block: JsonObject) -> bool:

@@ -8,10 +8,12 @@ from typing import Any
 
 from .. import tools
 from ..runtime.provider import (
+    PDF,
     AnswerSchema,
     Assistant,
     BaseStream,
     Call,
+    Document,
     Endpoint,
     Facts,
     Image,
@@ -301,7 +303,7 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
     messages: list[JsonObject] = []
     if prompt.system:
         messages.append({"role": "system", "content": prompt.system})
-    for turn in prompt.turns:
+    for turn in prompt.turns_with(lambda each: _takes_document(each, prompt)):
         if isinstance(turn, Assistant):
             messages.append(_assistant(turn, prompt))
         elif isinstance(turn, Results):
@@ -314,7 +316,22 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
 def _user(turn: User) -> JsonObject:
     if isinstance(turn.content, str):
         return {"role": "user", "content": turn.content}
-    return {"role": "user", "content": [_part(part) for part in turn.content]}
+    parts = [
+        _document(part) if isinstance(part, Document) else _part(part)
+        for part in turn.content
+    ]
+    return {"role": "user", "content": parts}
+
+
+def _takes_document(document: Document, prompt: Prompt) -> bool:
+    # OpenRouter takes a URL in place of the data (recording 2a303bca753f).
+    is_pdf = document.known_type in (PDF, "") and (document.data or document.is_on_web)
+    return bool(is_pdf) and prompt.endpoint in ("openrouter",)
+
+
+def _document(document: Document) -> JsonObject:
+    file = {"filename": document.filename, "file_data": document.as_url}
+    return {"type": "file", "file": file}
 
 
 def _part(part: str | Image) -> JsonObject:

@@ -9,10 +9,13 @@ from urllib.parse import quote
 
 from .. import tools
 from ..runtime.provider import (
+    OFFICE_TYPES,
+    PDF,
     AnswerSchema,
     Assistant,
     BaseStream,
     Call,
+    Document,
     Endpoint,
     Facts,
     Image,
@@ -22,6 +25,7 @@ from ..runtime.provider import (
     Prompt,
     Provider,
     Reading,
+    RequestError,
     Result,
     Results,
     Turn,
@@ -136,7 +140,7 @@ class GeminiProvider(Provider["tools.AnyTool"]):
             config["thinkingConfig"] = {"thinkingLevel": prompt.effort.upper()}
         if prompt.shows_reasoning:
             config.setdefault("thinkingConfig", {})["includeThoughts"] = True
-        turns, token = _unpause(prompt.turns)
+        turns, token = _unpause(prompt.turns_with(_takes_document))
         return given(
             contents=_contents(turns, prompt.notes),
             systemInstruction=(
@@ -158,6 +162,14 @@ class GeminiProvider(Provider["tools.AnyTool"]):
 
     def can_always_require_tool(self, endpoint: str) -> bool:
         return True
+
+
+def _takes_document(document: Document) -> bool:
+    if document.url:
+        return True
+    types = (PDF, "text/plain", *OFFICE_TYPES.values())
+    kind = document.media_type
+    return kind in types or kind.startswith(("audio/", "video/"))
 
 
 # 1. Tools out. Each was declared at build time, as
@@ -184,6 +196,7 @@ def _tools(prompt: Prompt) -> JsonObject:
 # Gemini refuses a call with no signature, and takes this for one that it did not make.
 # It is "skip_thought_signature_validator" in base64 (recording 9adae77008cc).
 _PLACEHOLDER_SIGNATURE = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="
+_UPLOADED = re.compile(r"https://generativelanguage\.googleapis\.com/\w+/files/")
 
 
 def _unpause(turns: Sequence[Turn]) -> tuple[Sequence[Turn], str | None]:
@@ -229,11 +242,18 @@ def _model_parts(turn: Assistant, notes: list[str]) -> list[JsonObject]:
     return parts
 
 
-def _part(part: str | Image) -> JsonObject:
+def _part(part: str | Image | Document) -> JsonObject:
     if isinstance(part, str):
         return {"text": part}
     if part.url:
-        return {"fileData": given(mimeType=part.media_type or None, fileUri=part.url)}
+        # Only a file that was uploaded may come without its type (google-genai,
+        # Part.from_uri in types.py).
+        if not (part.known_type or _UPLOADED.match(part.url)):
+            raise RequestError(
+                "gemini needs the type of a file that is given by a URL with no known "
+                f"extension: pass media_type= to the {type(part).__name__}"
+            )
+        return {"fileData": given(mimeType=part.known_type or None, fileUri=part.url)}
     return {"inlineData": {"mimeType": part.media_type, "data": part.base64}}
 
 

@@ -8,10 +8,12 @@ from typing import Any
 
 from .. import tools
 from ..runtime.provider import (
+    PDF,
     AnswerSchema,
     Assistant,
     BaseStream,
     Call,
+    Document,
     Endpoint,
     Facts,
     Image,
@@ -210,7 +212,7 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
     messages: list[JsonObject] = []
     if prompt.system:
         messages.append({"role": "system", "content": prompt.system})
-    for turn in prompt.turns:
+    for turn in prompt.turns_with(lambda each: _takes_document(each, prompt)):
         if isinstance(turn, Assistant):
             messages.append(_assistant(turn, prompt))
         elif isinstance(turn, Results):
@@ -225,7 +227,20 @@ def _messages(prompt: Prompt) -> list[JsonObject]:
 def _user(turn: User) -> JsonObject:
     if isinstance(turn.content, str):
         return {"role": "user", "content": turn.content}
-    return {"role": "user", "content": [_part(part) for part in turn.content]}
+    parts = [
+        _document(part) if isinstance(part, Document) else _part(part)
+        for part in turn.content
+    ]
+    return {"role": "user", "content": parts}
+
+
+def _takes_document(document: Document, prompt: Prompt) -> bool:
+    return document.media_type == PDF and not document.url
+
+
+def _document(document: Document) -> JsonObject:
+    file = {"filename": document.filename, "file_data": document.as_url}
+    return {"type": "file", "file": file}
 
 
 def _part(part: str | Image) -> JsonObject:

@@ -8,10 +8,13 @@ from typing import Any
 
 from .. import tools
 from ..runtime.provider import (
+    OFFICE_TYPES,
+    PDF,
     AnswerSchema,
     Assistant,
     BaseStream,
     Call,
+    Document,
     Endpoint,
     Facts,
     Image,
@@ -212,7 +215,7 @@ def _input(prompt: Prompt) -> list[JsonObject]:
         # This is not sent as `instructions`, which some models place outside the cached
         # prefix (as pydantic-ai 2.85 reports in profiles/openai.py).
         items.append({"role": "system", "content": prompt.system})
-    for turn in prompt.turns:
+    for turn in prompt.turns_with(_takes_document):
         if isinstance(turn, Assistant):
             items += _assistant(turn)
         elif isinstance(turn, Results):
@@ -227,13 +230,31 @@ def _input(prompt: Prompt) -> list[JsonObject]:
 def _user(turn: User) -> JsonObject:
     if isinstance(turn.content, str):
         return {"role": "user", "content": turn.content}
-    return {"role": "user", "content": [_part(part) for part in turn.content]}
+    parts = [
+        _document(part) if isinstance(part, Document) else _part(part)
+        for part in turn.content
+    ]
+    return {"role": "user", "content": parts}
 
 
 def _part(part: str | Image) -> JsonObject:
     if isinstance(part, str):
         return {"type": "input_text", "text": part}
     return {"type": "input_image", "image_url": part.as_url, "detail": "auto"}
+
+
+def _takes_document(document: Document) -> bool:
+    # Other text is better sent as text, since a table in a file is cut to 1,000 rows
+    # (OpenAI's guide "File inputs").
+    types = (PDF, "text/plain", *OFFICE_TYPES.values())
+    return document.is_on_web if document.url else document.media_type in types
+
+
+def _document(document: Document) -> JsonObject:
+    if document.url:
+        return {"type": "input_file", "file_url": document.url}
+    file = {"filename": document.filename, "file_data": document.as_url}
+    return {"type": "input_file", **file}
 
 
 def _assistant(turn: Assistant) -> list[JsonObject]:
@@ -261,8 +282,9 @@ def _call(call: Call) -> JsonObject:
 
 def _result(result: Result) -> JsonObject:
     output: Any = result.marked_text
-    if result.images:
+    if result.images or result.documents:
         output = [_part(part) for part in (output, *result.images) if part]
+        output += map(_document, result.documents)
     return {"type": "function_call_output", "call_id": result.call.id, "output": output}
 
 

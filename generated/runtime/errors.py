@@ -24,7 +24,7 @@ _DATA_METHODS = frozenset(dir(dict) + dir(list) + dir(str))
 _WRONG_CALL = r"(keyword|keyword-only|positional) argument|is not callable"
 _PACKAGE = __name__.rpartition(".runtime.")[0]
 # The classes whose objects users hand to the runtime.
-_HANDED_IN = "Handler Image Model Record RejectedCall Route ToolCall ToolError ToolSet"
+_HANDED_IN = "Handler Media Model Record RejectedCall Route ToolCall ToolError ToolSet"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from typing import Any, ClassVar, Generic, Unpack
 
 from .checks.argument_text import as_text, object_or_text
 from .checks.tools import Offered, Offered_co, Output, Output_co, Typed
-from .conversation.messages import Image, Message
+from .conversation.media import OFFICE_TYPES, PDF, Document, Image
+from .conversation.messages import Message
 from .conversation.reply import Outcome, Reply, Usage, total, usage
 from .errors import RequestError
 from .json_codec import JsonObject, NotJson, decode, encode, to_bytes, with_all_digits
@@ -33,11 +34,14 @@ from .response.reading import Reading, RequestContext
 from .response.stream import BaseStream
 
 __all__ = [
+    "OFFICE_TYPES",
+    "PDF",
     "AmazonFrames",
     "AnswerSchema",
     "Assistant",
     "BaseStream",
     "Call",
+    "Document",
     "Endpoint",
     "Facts",
     "Image",
@@ -194,7 +198,7 @@ class Provider(Generic[Offered_co]):
         try:
             body = _merged(self.body(prompt), prompt.answer_members)
             body = _merged(body, options.get("extra"))
-            content = encode_body(body, messages, prompt.notes)
+            content = encode_body(body, prompt, messages)
         except NotJson as error:
             if not prompt.history.has_state:
                 raise RequestError(f"the request cannot be encoded: {error}") from None

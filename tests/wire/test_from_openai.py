@@ -115,8 +115,9 @@ def test_the_sdks_objects_are_read_as_their_dicts(package):
         (user([{"type": "input_audio", "input_audio": {}}]), "'input_audio' part"),
         (user([{"type": "text"}]), "needs 'text'"),
         (user([picture("data:image/png;base64,@")]), "base64 is damaged"),
-        (user([picture("data:application/pdf;base64,AAAA")]), "data:image/"),
-        (user([picture("")]), "needs an address"),
+        (user([picture("data:application/pdf;base64,AAAA")]), "use a Document"),
+        (user([{"type": "file", "file": {"file_id": "f"}}]), "uploaded file"),
+        (user([picture("")]), "needs either data"),
         (system([picture(PNG)]), "only text"),
         (
             {**user("a"), "tool_calls": [call("a", "t", "")]},
@@ -162,11 +163,18 @@ def test_recorded_histories_are_read_and_sent_again(package):
         except package.TranscriptError as error:
             refused.append(str(error))
             continue
-        body = desk.request(messages).body
+        if each["provider"] == "openrouter":  # which alone fetches a file's URL
+            body = (
+                Desk(package, "compatible").request(messages, preset="openrouter").body
+            )
+        else:
+            body = desk.request(messages).body
         CHECKERS["openai_chat"](body)
         texts = (m["content"] for m in stored if isinstance(m.get("content"), str))
         sent = json.dumps(body)
         assert all(json.dumps(words.strip())[1:-1] in sent for words in texts)
         read += 1
     assert read > 800
-    assert all(re.search("cannot hold a '\\w+' part", error) for error in refused)
+    assert all(
+        re.search("hold a '\\w+' part|uploaded file", error) for error in refused
+    )

@@ -113,7 +113,7 @@ def gemini():
 
     class Body(pydantic.BaseModel, extra="forbid"):
         contents: list[types.Content]
-        systemInstruction: types.Content
+        systemInstruction: types.Content | None = None
         tools: list[types.Tool] = []
         toolConfig: types.ToolConfig | None = None
         generationConfig: types.GenerationConfig | None = None

@@ -40,10 +40,17 @@ class Conversation:
     def say(self):
         self.said.append(f"words-{len(self.said)}.")
         image = self.package.Image(b"picture", "image/png")
+        sheet = self.package.Document(b"a,b", "text/csv")
         text = self.said[-1]
         self.messages.append(
             self.random.choice(
-                [user(text), user(text), user([text, " ", image]), system(text)]
+                [
+                    user(text),
+                    user(text),
+                    user([text, " ", image]),
+                    user([sheet, text]),
+                    system(text),
+                ]
             )
         )
         if self.random.random() < 0.1:
@@ -107,6 +114,7 @@ class Conversation:
             {"due": Decimal("1.10")},
             image,
             ["see", image],
+            self.package.Document(b"notes", "text/plain", name="a.txt"),
         ]
         return {
             "id": call.id,

@@ -4,7 +4,6 @@ import itertools
 import json
 import random
 import re
-from dataclasses import dataclass
 
 import pytest
 
@@ -36,6 +35,7 @@ class WordyConversation(Conversation):
         result = super().result(call)
         image = self.package.Image(b"scan", "image/png")
         huge = ["é😀 " * 900, {"rows": list(range(900))}, ["x" * 3000, image, image]]
+        huge.append(["See", self.package.Document(b"a,b\n" * 900, "text/csv")])
         if self.random.random() < 0.25:
             result["content"] = self.random.choice(huge)
         return result
@@ -116,15 +116,10 @@ def test_a_result_that_fits_once_older_turns_go_stays_whole(package):
     assert package.trim_messages([*chat(9), *last], max_tokens=1000) == last
 
 
-@dataclass
-class Recording:
-    data: bytes
-    media_type: str
-
-
 @pytest.mark.parametrize("is_image", [True, False])
 def test_attachments_count_and_those_that_do_not_fit_are_marked(package, is_image):
-    part = (package.Image if is_image else Recording)(b"x" * 99_999, "image/png")
+    kind, media_type = ("Image", "png") if is_image else ("Document", "pdf")
+    part = getattr(package, kind)(b"x" * 99_999, media_type)
     content = ["Scans:", *[part] * 9] if is_image else part
     messages = [user("Go."), calling(package, "a"), results(("a", content))]
     shown = package.trim_messages(messages, 8000 if is_image else 900)[-1]["results"][0]

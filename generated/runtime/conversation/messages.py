@@ -3,42 +3,18 @@
 
 from __future__ import annotations
 
-import binascii
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NotRequired, TypeAlias, TypedDict, cast
 
 from ..checks.argument_text import checked_copy
 from ..checks.tools import Offered_co, Tool, find_tool
-from ..errors import Problem, RequestError, list_problems
+from ..errors import Problem, list_problems
 from ..json_codec import JsonObject
+from .media import Document, Image
 
 RejectionKind: TypeAlias = Literal["truncated", "malformed", "invalid", "unknown_tool"]
 CallStatus: TypeAlias = Literal["waiting", "started", "ended"]
-
-
-@dataclass(repr=False)
-class Image:
-    """A picture: either `data` with its `media_type`, or a `url`."""
-
-    data: bytes = b""
-    media_type: str = ""
-    url: str = ""
-
-    def __post_init__(self) -> None:
-        if bool(self.url) == bool(self.data) or (self.data and not self.media_type):
-            raise RequestError("an Image needs either data and media_type, or url")
-
-    def __repr__(self) -> str:
-        return f"Image({self.url or self.media_type!r})"
-
-    @property
-    def base64(self) -> str:
-        return binascii.b2a_base64(self.data, newline=False).decode()
-
-    @property
-    def as_url(self) -> str:
-        return self.url or f"data:{self.media_type};base64,{self.base64}"
 
 
 @dataclass
@@ -98,7 +74,7 @@ class RejectedCall:
 
 class ToolResult(TypedDict):
     id: str
-    # Text, any JSON value, an Image, or a list of text and Images.
+    # Text, any JSON value, an Image, a Document, or a list of those two and text.
     content: Any
     is_error: NotRequired[bool]
 
@@ -110,7 +86,7 @@ class SystemMessage(TypedDict):
 
 class UserMessage(TypedDict):
     role: Literal["user"]
-    content: str | Sequence[str | Image]
+    content: str | Sequence[str | Image | Document]
 
 
 class AssistantMessage(TypedDict):

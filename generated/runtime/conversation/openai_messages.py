@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import binascii
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
@@ -11,9 +10,9 @@ from typing import Any
 from ..checks.argument_text import MalformedArguments, as_text, decode_arguments
 from ..errors import Problem, RequestError
 from ..json_codec import NotJson, encode
+from .media import PDF, Document, Image, from_base64
 from .messages import (
     AssistantMessage,
-    Image,
     Message,
     RejectedCall,
     ToolCall,
@@ -31,6 +30,7 @@ _NO_CONTENT = (
     "prompt_cache_breakpoint",
 )
 _Fields = dict[str, Any]
+_Part = str | Image | Document
 
 
 def from_openai(
@@ -49,7 +49,7 @@ def from_openai(
     for position, message in enumerate(messages):
         try:
             reader.add(message, position)
-        except TranscriptError as error:
+        except (RequestError, TranscriptError) as error:
             raise TranscriptError(f"cannot read message {position}: {error}") from None
     return reader.transcript
 
@@ -139,15 +139,15 @@ class _Reader:
         self._waiting[id] -= 1
         return {"id": id, "content": _joined(self._parts(fields.pop("content", None)))}
 
-    def _parts(self, content: object) -> list[str | Image]:
+    def _parts(self, content: object) -> list[_Part]:
         if isinstance(content, str):
             return [content] if content else []
         parts = _as_list(content, "'content', if it is not text,")
         return [part if isinstance(part, str) else self._part(part) for part in parts]
 
-    def _part(self, given: object) -> str | Image:
+    def _part(self, given: object) -> _Part:
         fields = _fields(given, "a part of 'content'")
-        part: str | Image
+        part: _Part
         match kind := fields.pop("type", None):
             case "text" | "refusal":
                 part = _take_text(fields, kind)
@@ -155,7 +155,11 @@ class _Reader:
                 source = fields.pop(kind, None)
                 source = {"url": source} if isinstance(source, str) else source
                 source = _fields(source, "'image_url'")
-                part = _image(_take_text(source, "url"))
+                part = Image(url=_take_text(source, "url"))
+                self._refuse_rest(source)
+            case "file":
+                source = _fields(fields.pop(kind, None), "'file'")
+                part = _document(source)
                 self._refuse_rest(source)
             case _:
                 raise TranscriptError(f"a transcript cannot hold a {kind!r} part")
@@ -196,20 +200,18 @@ def _as_list(value: object, what: str) -> Iterable[object]:
     return value or ()
 
 
-def _joined(parts: list[str | Image]) -> str | list[str | Image]:
+def _joined(parts: list[_Part]) -> str | list[_Part]:
     texts = [part for part in parts if isinstance(part, str)]
     return "\n".join(texts) if len(texts) == len(parts) else parts
 
 
-def _image(url: str) -> Image:
-    if url and url[:5].lower() != "data:":
-        return Image(url=url)
-    header, _, encoded = url[5:].partition(",")
-    media_type, *parameters = header.lower().split(";")
-    if not (media_type.startswith("image/") and "base64" in parameters and encoded):
-        raise TranscriptError("an image needs an address, or data:image/...;base64,...")
-    try:
-        data = binascii.a2b_base64("".join(encoded.split()), strict_mode=True)
-        return Image(data, media_type)
-    except (ValueError, RequestError) as error:
-        raise TranscriptError(f"an image's base64 is damaged ({error})") from None
+def _document(file: _Fields) -> Document:
+    if "file_id" in file and not file.get("file_data"):
+        raise TranscriptError(
+            "an uploaded file is good for one provider: give its data"
+        )
+    file.pop("file_id", None)
+    name, source = _take_text(file, "filename", ""), _take_text(file, "file_data")
+    if ":" in source:  # base64 has no colon, so this is an address or a data URL
+        return Document(url=source, name=name)
+    return Document(from_base64(source), PDF, name=name)

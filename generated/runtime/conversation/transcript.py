@@ -8,7 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ..errors import RequestError, refuse_other_runtime
-from .messages import Image, Message, RejectedCall, ToolCall, ToolResult
+from .media import Media, media_in
+from .messages import Message, RejectedCall, ToolCall, ToolResult
 
 _FROM_OPENAI = "from_openai(messages) converts a history in OpenAI's format"
 _UNKNOWN_OUTCOME = (
@@ -32,10 +33,12 @@ def _fault_in(message: Any) -> str | None:
             return None
         return f"it needs 'content', as text{_hint_for_parts(content)}"
     if role == "user":
-        if isinstance(content, str) or _is_list_of(content, str, Image):
+        if isinstance(content, str) or _is_list_of(content, str, Media):
             return None
         hint = _hint_for_parts(content)
-        return f"it needs 'content', as text or a list of text and Images{hint}"
+        return (
+            f"it needs 'content', as text or a list of text, Images and Documents{hint}"
+        )
     if role == "assistant":
         if not isinstance(content or "", str):
             return f"its 'content' must be text{_hint_for_parts(content)}"
@@ -72,10 +75,15 @@ def _fault_in_results(results: Any) -> str | None:
     for result in results:
         if not isinstance(result.get("id"), str) or "content" not in result:
             return "each result needs 'id', as text, and 'content'"
-        parts = result["content"]
-        has_image = isinstance(parts, list | tuple) and Image in map(type, parts)
-        if has_image and not _is_list_of(parts, str, Image):
-            return "a result's list that has an Image may have only text beside it"
+        if fault := fault_in_result(result["content"]):
+            return fault
+    return None
+
+
+def fault_in_result(content: Any) -> str | None:
+    is_mixed = isinstance(content, list | tuple) and media_in(content)
+    if is_mixed and not _is_list_of(content, str, Media):
+        return "a list that has an Image or a Document may have only text beside it"
     return None
 
 

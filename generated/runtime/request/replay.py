@@ -3,9 +3,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..conversation.long_json import json_pieces
+from ..conversation.media import Document, Media
 from ..conversation.messages import RejectedCall, ToolCall
 from ..conversation.state import CallPart, OpaquePart, State, TextPart
 from ..json_codec import encode, to_bytes
@@ -49,7 +51,11 @@ class PromptDigest:
     def up_to(self, turns: Sequence[Turn]) -> str:
         """`turns` must begin with the turns of the call before."""
         for turn in turns[self._count :]:
-            self._hash.update(to_bytes(encode(_outline(turn))))
+            outline = _outline(turn)
+            for piece in (
+                json_pieces(outline) if _has_media(turn) else [encode(outline)]
+            ):
+                self._hash.update(to_bytes(piece))
         self._count = len(turns)
         return self._hash.hexdigest()[:32]
 
@@ -60,11 +66,26 @@ def _outline(turn: Turn) -> list[Any]:
         return ["assistant", turn.text, calls, bool(turn.parts)]
     if isinstance(turn, Results):
         each = [
-            [r.text, r.is_error, [i.as_url for i in r.images]] for r in turn.results
+            [r.text, r.is_error, [_source(each) for each in (*r.images, *r.documents)]]
+            for r in turn.results
         ]
         return ["results", each]
     parts = turn.parts if isinstance(turn, User) else [turn.text]
-    return ["user", [p if isinstance(p, str) else p.as_url for p in parts]]
+    return ["user", [p if isinstance(p, str) else _source(p) for p in parts]]
+
+
+def _has_media(turn: Turn) -> bool:
+    if isinstance(turn, Results):
+        return any(result.images or result.documents for result in turn.results)
+    return isinstance(turn, User) and not isinstance(turn.content, str)
+
+
+def _source(media: Media) -> Iterator[str]:
+    """The pieces of its `as_url`, and a document's name."""
+    yield media.url or f"data:{media.media_type};base64,"
+    yield from media.base64_pieces()
+    if isinstance(media, Document) and media.name:
+        yield f" {media.name}"
 
 
 def place_state(

@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from ..conversation.messages import Image
+from ..conversation.media import Document, Image
 from ..conversation.state import OpaquePart, TextPart
 from ..json_codec import JsonObject
 
 FILLER_ANSWER = "..."
-Content: TypeAlias = str | Sequence[str | Image]
+# A part is text or an Image, or a Document that the provider's module has asked for.
+Content: TypeAlias = str | Sequence[Any]
 
 
 @dataclass(slots=True)
@@ -33,6 +34,7 @@ class Result:
     text: str  # the value as JSON, unless it is text already
     images: Sequence[Image]
     is_error: bool
+    documents: Sequence[Document] = ()
 
     @property
     def marked_text(self) -> str:
@@ -45,7 +47,7 @@ class User:
     content: Content
 
     @property
-    def parts(self) -> Sequence[str | Image]:
+    def parts(self) -> Sequence[Any]:
         return [self.content] if isinstance(self.content, str) else self.content
 
 

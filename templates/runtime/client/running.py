@@ -20,14 +20,15 @@ from typing import Any
 from uuid import UUID
 
 from ..conversation.events import ToolFinished, ToolStarted
+from ..conversation.media import media_in
 from ..conversation.messages import (
     CallStatus,
-    Image,
     Message,
     RejectedCall,
     ToolCall,
     ToolResult,
 )
+from ..conversation.transcript import fault_in_result
 from ..json_codec import encode, simplify
 from .decisions import Handlers, OutcomeUnknown
 from .handlers import Handler, is_tool_error
@@ -208,12 +209,10 @@ def error_result(call: ToolCall, text: str) -> ToolResult:
 
 def _snapshot(content: object) -> object:
     """A copy that the handler cannot change later. Raises if it cannot be sent."""
-    if isinstance(content, Image):
-        return content
-    if isinstance(content, list | tuple) and any(isinstance(p, Image) for p in content):
-        if not all(isinstance(part, str | Image) for part in content):
-            raise TypeError("a list that has an Image may have only text beside it")
-        return list(content)
+    if fault := fault_in_result(content):
+        raise TypeError(fault)
+    if media_in(content):
+        return list(content) if isinstance(content, list | tuple) else content
     plain = _plain(content)
     encode(plain)
     return plain

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-import binascii
+import codecs
+import contextlib
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, get_args
 
-from ..errors import SHAPE_ERRORS, Error, Problem
+from ..errors import SHAPE_ERRORS, Error, Problem, RequestError
 from ..json_codec import NotJson, decode, encode, simplify, to_bytes
-from .messages import CallStatus, Image, Message, RejectedCall, ToolCall
+from .long_json import LARGE, as_ascii, json_pieces
+from .media import PDF, Document, Image, Media, from_base64
+from .messages import CallStatus, Message, RejectedCall, ToolCall
 from .transcript import unanswered_calls
 
-# Format 2 adds the status of a call that has no result. It is written only if there is
-# one, so that an older release can read all other transcripts, and refuses just those.
+# Format 2 adds documents, and the status of a call that has no result. It is written only
+# for those, so that an older release can read all other transcripts.
 FORMATS = (1, 2)
 # Marks a value that JSON has no type for. A user's own dict with this key is wrapped.
 _TAG = "$type"
@@ -32,8 +35,13 @@ def dump_messages(messages: Sequence[Message]) -> str:
             for call in unanswered_calls(messages)
             if isinstance(call, ToolCall) and call.status
         }
-        saved = [_dump_message(message, statuses) for message in messages]
-        text = encode({"format": 2 if statuses else 1, "messages": saved})
+        media: list[Media] = []
+        packed = [_dump_message(message, statuses, media) for message in messages]
+        is_new = statuses or any(isinstance(each, Document) for each in media)
+        saved = {"format": 2 if is_new else 1, "messages": packed}
+        if sum(len(each.data) for each in media) > LARGE:
+            return "".join(map(as_ascii, json_pieces(saved)))
+        text = "".join(json_pieces(saved)) if media else encode(saved)
     except (Error, NotJson, RecursionError) as error:
         raise TranscriptError(f"the transcript cannot be saved: {error}") from None
     return to_bytes(text).decode()
@@ -43,8 +51,7 @@ def load_messages(text: str | bytes) -> list[Message]:
     """Needs none of the tools that the transcript names to exist still."""
     where = "the text"
     try:
-        data = text if isinstance(text, bytes) else to_bytes(text)
-        saved = decode(data.decode("utf-8-sig"))
+        saved = decode(_as_text(text))
         if saved["format"] not in FORMATS:
             raise ValueError(
                 f"it has format {saved['format']!r}, and this package reads 1 and 2"
@@ -64,12 +71,27 @@ def load_messages(text: str | bytes) -> list[Message]:
     return messages
 
 
-def _dump_message(message: Any, statuses: Mapping[int, str]) -> dict[str, Any]:
-    saved = {key: _pack(each) for key, each in message.items() if key != "tool_calls"}
+def _as_text(saved: str | bytes) -> str:
+    if not isinstance(saved, (str, bytes)):
+        raise TypeError(f"it must be text or bytes, not {type(saved).__name__}")
+    if isinstance(saved, str):
+        return saved.removeprefix("\ufeff")
+    if b'"image"' not in saved and b'"document"' not in saved:
+        return saved.decode("utf-8-sig")
+    chunks = (saved[n : n + LARGE] for n in range(0, len(saved), LARGE))
+    return "".join(map(as_ascii, codecs.iterdecode(chunks, "utf-8-sig")))
+
+
+def _dump_message(
+    message: Any, statuses: Mapping[int, str], media: list[Media]
+) -> dict[str, Any]:
+    saved = {
+        key: _pack(each, media) for key, each in message.items() if key != "tool_calls"
+    }
     if "tool_calls" in message:
         calls = message["tool_calls"] or ()
         saved["tool_calls"] = [
-            _dump_call(call, message.get("state"), statuses.get(id(call)))
+            _dump_call(call, message.get("state"), statuses.get(id(call)), media)
             for call in calls
         ]
         # They stand beside the calls, where format 1 allows further keys.
@@ -79,18 +101,21 @@ def _dump_message(message: Any, statuses: Mapping[int, str]) -> dict[str, Any]:
 
 
 def _dump_call(
-    call: ToolCall | RejectedCall, turn_state: Any, status: str | None
+    call: ToolCall | RejectedCall,
+    turn_state: Any,
+    status: str | None,
+    media: list[Media],
 ) -> dict[str, Any]:
     saved: dict[str, Any] = {"id": call.id, "name": call.name}
     if isinstance(call, ToolCall):
-        saved["arguments"] = _pack(call.arguments)
+        saved["arguments"] = _pack(call.arguments, media)
     else:
         saved["raw_arguments"], saved["kind"] = call.raw_arguments, call.kind
         saved["problems"] = [[each.path, each.message] for each in call.problems]
     if status:
         saved["status"] = status
     if call.state != turn_state:  # the calls of one turn share its state
-        saved["state"] = _pack(call.state)
+        saved["state"] = _pack(call.state, media)
     return saved
 
 
@@ -141,21 +166,26 @@ def _types() -> dict[str, tuple[type, Callable[[str], Any]]]:
     }
 
 
-def _pack(value: Any) -> Any:
+def _pack(value: Any, media: list[Media]) -> Any:
+    """Adds each image and document to `media`. Only `json_pieces` can write those."""
     is_finite = isinstance(value, float) and math.isfinite(value)
     if is_finite or isinstance(value, (str, int)) or value is None:
         return value
     if isinstance(value, (list, tuple)):
-        return [_pack(item) for item in value]
+        return [_pack(item, media) for item in value]
     if isinstance(value, dict):
-        packed = {key: _pack(each) for key, each in value.items()}
+        packed = {key: _pack(each, media) for key, each in value.items()}
         return {_TAG: "object", "value": packed} if _TAG in packed else packed
-    if isinstance(value, Image):
-        return {_TAG: "image", "value": [value.base64, value.media_type, value.url]}
+    if isinstance(value, Media):
+        media.append(value)
+        fields = [value.base64_pieces(), value.media_type, value.url]
+        if isinstance(value, Document):
+            return {_TAG: "document", "value": [*fields, value.name]}
+        return {_TAG: "image", "value": fields}
     for tag, (kind, _) in _types().items():
         if isinstance(value, kind):
             return {_TAG: tag, "value": str(value)}
-    return _pack(simplify(value))
+    return _pack(simplify(value), media)
 
 
 def _unpack(value: Any) -> Any:
@@ -166,11 +196,18 @@ def _unpack(value: Any) -> Any:
     if _TAG in value:
         tag, value = value[_TAG], value["value"]
         if tag == "image":
-            try:
-                data = binascii.a2b_base64(value[0], strict_mode=True)
-            except ValueError as error:
-                raise ValueError(f"an image's base64 is damaged ({error})") from None
-            return Image(data, *value[1:])
+            return _load_image(from_base64(value[0]), *value[1:])
+        if tag == "document":
+            return Document(from_base64(value[0]), *value[1:])
         if tag != "object":
             return _types()[tag][1](value)
     return {key: _unpack(each) for key, each in value.items()}
+
+
+def _load_image(data: bytes, media_type: str = "", url: str = "") -> Media:
+    """Format 1 may have any file as an image. One that is none becomes a Document."""
+    with contextlib.suppress(RequestError):
+        return Image(data, media_type, url)
+    with contextlib.suppress(RequestError):
+        return Document(data, PDF if data.startswith(b"%PDF-") else media_type, url)
+    return Document(data, "application/octet-stream", url)

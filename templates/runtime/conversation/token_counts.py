@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..errors import RequestError
 from ..json_codec import NotJson, encode, to_bytes
+from .media import Document, Media, media_in
 from .messages import Message, ToolCall
 from .state import OpaquePart, State
 from .transcript import check_transcript
 
 _BYTES_PER_TOKEN = 3  # English prose has about four, and JSON and Chinese about three
-_ATTACHMENT_TOKENS = 1600
+_IMAGE_TOKENS = 1600
+_PAGE_TOKENS = 2500  # a page is read both as text and as a picture
+_PAGE_BYTES = 50_000  # for a document whose pages cannot be counted
+_PDF_PAGE = re.compile(rb"/Type\s{0,4}/Page\b")
 _FRAME_TOKENS = 4  # for the markers around each message, call and result
 
 
@@ -20,8 +25,11 @@ def estimate_text(text: str) -> int:
     return -(-len(to_bytes(text)) // _BYTES_PER_TOKEN)
 
 
-def estimate_attachment(attachment: Any) -> int:
-    return _ATTACHMENT_TOKENS
+def estimate_attachment(attachment: Media) -> int:
+    if not isinstance(attachment, Document):
+        return _IMAGE_TOKENS
+    pages = len(_PDF_PAGE.findall(attachment.data))
+    return _PAGE_TOKENS * (pages or len(attachment.data) // _PAGE_BYTES + 1)
 
 
 def estimate_tokens(
@@ -73,15 +81,20 @@ class TokenCounter:
 
 def split_content(content: Any) -> tuple[str, list[Any]]:
     """The text that a model reads of any content, and the parts that are not text."""
-    parts = content if isinstance(content, list | tuple) else [content]
-    attachments = [part for part in parts if _is_attachment(part)]
-    if attachments or isinstance(content, str):
-        return "\n".join(part for part in parts if isinstance(part, str)), attachments
-    return encode(content), []
-
-
-def _is_attachment(part: Any) -> bool:
-    return hasattr(part, "media_type") and isinstance(getattr(part, "data", 0), bytes)
+    if isinstance(content, str):
+        return content, []
+    if not media_in(content):
+        return encode(content), []
+    texts: list[str] = []
+    attachments: list[Any] = []
+    for part in content if isinstance(content, list | tuple) else [content]:
+        if isinstance(part, Document) and part.is_text:
+            texts.append(part.marked_text)
+        elif isinstance(part, str):
+            texts.append(part)
+        else:
+            attachments.append(part)
+    return "\n".join(texts), attachments
 
 
 def state_of(message: Message) -> State | None:

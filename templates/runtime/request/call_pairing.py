@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..checks.argument_text import decode_arguments
-from ..conversation.messages import Image, RejectedCall, ToolCall, ToolResult
+from ..conversation.media import Document, Image, Media, media_in
+from ..conversation.messages import RejectedCall, ToolCall, ToolResult
 from ..conversation.state import CallPart, State
 from ..errors import RequestError
 from ..json_codec import encode, with_all_digits
 from .declarations import to_wire
+from .documents import joined
 from .names import fingerprint
 from .offered_tools import OfferedTools
 from .replay import Target
@@ -24,13 +26,20 @@ _ID_LENGTH = 9
 class CallPairing:
     """Takes the calls of one turn, then their results, and then the next turn's."""
 
-    def __init__(self, tools: OfferedTools, target: Target, notes: Notes) -> None:
+    def __init__(
+        self,
+        tools: OfferedTools,
+        target: Target,
+        notes: Notes,
+        media: list[tuple[int, Media]],
+    ) -> None:
         self.waiting: dict[str, list[Call]] = {}  # by the transcript's id
-        self.moved_images: list[User] = []  # to be sent after the results
+        self.moved_media: list[User] = []  # to be sent after the results
         self._tools = tools
         self._facts = tools.facts
         self._target = target
         self._notes = notes
+        self._media = media
         self._ids: set[str] = set()
         self._calls: list[Call] = []
         self._results: list[Result] = []
@@ -58,13 +67,13 @@ class CallPairing:
         if len(calls) > 1:  # a turn made by hand may repeat an id
             self.waiting[given["id"]] = calls[1:]
         value, is_error = given["content"], bool(given.get("is_error"))
-        images: Sequence[Image] = ()
-        if isinstance(value, (list, tuple, Image)):
-            value, images = self._take_images(value, calls[0], is_error)
-        if not isinstance(text := value, str):
-            value = with_all_digits(value)
-            text = encode(value, may_be_long=False)
-        self._results.append(Result(calls[0], value, text, images, is_error))
+        if isinstance(value, (list, tuple, Media)) and media_in(value):
+            self._results.append(self._with_media(calls[0], value, is_error))
+        else:
+            if not isinstance(text := value, str):
+                value = with_all_digits(value)
+                text = encode(value, may_be_long=False)
+            self._results.append(Result(calls[0], value, text, (), is_error))
         if self.waiting:
             return None
         return Results(self._in_order() if len(self._results) > 1 else self._results)
@@ -146,20 +155,29 @@ class CallPairing:
         self._notes.add(f"sent the call id {old!r} as {new!r}")
         return new
 
-    def _take_images(
-        self, value: Any, call: Call, is_error: bool
-    ) -> tuple[Any, Sequence[Image]]:
-        parts = [value] if isinstance(value, Image) else value
-        images = [part for part in parts if isinstance(part, Image)]
-        if not images:
-            return value, ()
-        text = "\n".join(part for part in parts if not isinstance(part, Image))
-        if self._facts.takes_result_images and not is_error:
-            return text, images
-        self._notes.add(f"moved the images of a {call.name} result to a user message")
-        caption = f"Images from the {call.name} call {call.id}:"
-        self.moved_images.append(User([caption, *images]))
-        return text or "The images follow.", ()
+    def _with_media(self, call: Call, content: Any, is_error: bool) -> Result:
+        parts = [content] if isinstance(content, Media) else content
+        text = "\n".join(part for part in parts if not isinstance(part, Media))
+        media = media_in(parts)
+        images = [each for each in media if isinstance(each, Image)]
+        documents = [each for each in media if isinstance(each, Document)]
+        if not self._facts.takes_result_images or is_error:
+            if texts := [each for each in documents if each.is_text]:
+                self._notes.add(f"sent the documents of a {call.name} result as text")
+                text = joined(text, texts)
+            media = [*images, *(each for each in documents if not each.is_text)]
+            if media:
+                kind = "images" if media == images else "files"
+                self._move(call, media, kind)
+                text = text or f"The {kind} follow."
+            images, documents = [], []
+        self._media += [(self._notes.position, each) for each in media]
+        return Result(call, text, text, images, is_error, documents)
+
+    def _move(self, call: Call, media: list[Media], kind: str) -> None:
+        self._notes.add(f"moved the {kind} of a {call.name} result to a user message")
+        caption = f"{kind.capitalize()} from the {call.name} call {call.id}:"
+        self.moved_media.append(User([caption, *media]))
 
 
 def _is_named_in(state: State | None, id: str) -> bool:

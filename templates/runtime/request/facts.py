@@ -73,7 +73,8 @@ class Facts:
     # Pairs of turns that may not be neighbours, such as ("results", "user").
     refused_orders: frozenset[tuple[str, str]] = frozenset()
     takes_late_system: bool = False
-    takes_result_images: bool = False
+    takes_result_images: bool = False  # and documents
+    image_types: frozenset[str] = frozenset()  # any, if there are none
     state_is_per_model: bool = False
     strict_budget: tuple[int, ...] = ()
     strict_is_all_or_none: bool = False

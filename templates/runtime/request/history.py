@@ -9,7 +9,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from ..conversation.messages import AssistantMessage, Image, Message, ResultsMessage
+from ..conversation.media import Media, media_in
+from ..conversation.messages import AssistantMessage, Message, ResultsMessage
 from ..conversation.state import State
 from ..conversation.transcript import check_transcript
 from ..errors import SHAPE_ERRORS, RequestError
@@ -26,12 +27,13 @@ class History:
         self.turns: list[Turn] = []
         self.notes = Notes()
         self.has_state = False  # whether any is replayed
+        self.media: list[tuple[int, Media]] = []  # each with its message's position
         self._facts = tools.facts
         self._target = target
         self._tools_sent = tools_sent
         self._last = "start"  # the kind of the last turn
         self._cannot_precede = tools.facts.cannot_precede
-        self._pairing = CallPairing(tools, target, self.notes)
+        self._pairing = CallPairing(tools, target, self.notes, self.media)
         self._held_back: list[tuple[str, Turn]] = []
         self._taken_early: set[int] = set()  # positions of results
         self._digest: PromptDigest | None = None
@@ -134,10 +136,13 @@ class History:
             if content and not content.isspace():
                 return content
         elif not isinstance(content, (list, tuple)) or not all(
-            isinstance(part, (str, Image)) for part in content
+            isinstance(part, (str, Media)) for part in content
         ):
-            raise TypeError("content must be text, or a list of text and Images")
-        elif parts := [p for p in content if isinstance(p, Image) or p.strip()]:
+            raise TypeError(
+                "content must be text, or a list of text, Images and Documents"
+            )
+        elif parts := [p for p in content if isinstance(p, Media) or p.strip()]:
+            self.media += [(self.notes.position, each) for each in media_in(parts)]
             return parts
         self.notes.add("sent a placeholder for empty text")
         return "(empty)"
@@ -220,7 +225,7 @@ class History:
 
     def _add_results(self, results: Results) -> None:
         self._add("results", results)
-        moved, self._pairing.moved_images = self._pairing.moved_images, []
+        moved, self._pairing.moved_media = self._pairing.moved_media, []
         if moved and "user" in self._cannot_precede["user"]:
             moved = [User([part for turn in moved for part in turn.parts])]
         for turn in moved:

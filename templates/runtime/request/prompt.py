@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NoReturn, Protocol
 
+from ..conversation.media import Document
 from ..conversation.messages import Message
 from ..errors import RequestError
 from ..json_codec import JsonObject
 from .answer import AnswerSchema, ExpectedAnswer, answer_schema
+from .documents import TakesDocument, refusal_of, with_text_for_others
 from .facts import Facts
 from .history import History
 from .offered_tools import offer
 from .options import Tools, check_options
 from .replay import Target
+from .turns import Turn
 
 
 class AnswerRules(Protocol):
@@ -97,7 +101,6 @@ class Prompt:
         self.system = "\n\n".join(
             filter(None, (self.history.system, *self.instructions))
         )
-        self.turns = self.history.turns
         self.notes = self.history.notes.lines
         self.notes += self.tools.notes
         if is_narrowed:
@@ -116,6 +119,30 @@ class Prompt:
             self.choice = choice
         elif choice == "required":
             raise RequestError('tool_choice is "required", but no tools are given')
+
+    @functools.cached_property
+    def turns(self) -> list[Turn]:
+        """The turns for a provider that knows only text and images."""
+        return self.turns_with(lambda document: False)
+
+    def turns_with(self, takes: TakesDocument) -> list[Turn]:
+        """The turns, with only those documents for which `takes` is true.
+
+        Any other goes in as text if it is text, and otherwise raises RequestError.
+        """
+        turns, notes, image_types = self.history.turns, [], self.facts.image_types
+        for position, media in self.history.media:
+            where = f"message {position}: "
+            if not isinstance(media, Document):
+                if media.data and image_types and media.media_type not in image_types:
+                    known = ", ".join(sorted(image_types))
+                    self.refuse(f"take {media.media_type}, but only {known}", where)
+            elif not takes(media):
+                if not media.is_text:
+                    self.refuse(refusal_of(media), where)
+                notes.append(f"{where}sent a document as text")
+        self.notes += dict.fromkeys(notes)
+        return [with_text_for_others(turn, takes) for turn in turns] if notes else turns
 
     def sampling(self, **keys: str) -> JsonObject:
         """Those of `top_p`, `seed` and `stop` that are set, under the given keys."""
@@ -143,8 +170,8 @@ class Prompt:
         self.instructions.append(f"Give your final answer by calling the tool {name}.")
         return ExpectedAnswer(output, self.tools.declarations[name].steps, name)
 
-    def refuse(self, action: str) -> NoReturn:
-        raise RequestError(f"{self.endpoint} cannot {action}")
+    def refuse(self, action: str, where: str = "") -> NoReturn:
+        raise RequestError(f"{where}{self.endpoint} cannot {action}")
 
 
 def given(**members: Any) -> JsonObject:
