@@ -52,7 +52,7 @@ def load_inputs(settings: Settings) -> tuple[list[ToolSpec], list[Profile]]:
     except Failure as failure:
         faults += failure.diagnostics
     try:
-        specs = load_specs(settings.specs, settings.exclude)
+        specs = load_specs(settings.specs, settings.exclude, settings.include)
     except Failure as failure:
         faults += failure.diagnostics
     if faults:

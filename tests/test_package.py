@@ -1,11 +1,13 @@
 """The generated package as its users meet it: imports, names and types."""
 
+import os
 import shutil
 import subprocess
 import sys
 import textwrap
 
 import pytest
+from ruamel.yaml import YAML
 
 from .support import ROOT, corpus, type_errors
 
@@ -198,13 +200,49 @@ def installed(request, tmp_path_factory):
         """
         return python(program, folder)
 
-    codegen.folder = folder
+    codegen.folder, codegen.site = folder, target
     return codegen
 
 
 def test_an_installation_builds_the_same_bytes_as_the_checkout(installed):
     output = installed("build", ROOT / "specs", "--out", ROOT / "generated", "--check")
     assert "up to date" in output
+
+
+@pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+def test_a_workspace_goes_from_init_to_a_commit_by_the_help_alone(installed, tmp_path):
+    path = os.pathsep.join([str(installed.site / "bin"), os.environ["PATH"]])
+    env = {**os.environ, "PATH": path, "PYTHONPATH": str(installed.site)}
+    env["XDG_CACHE_HOME"] = str(installed.folder / "cache")
+
+    def run(line):
+        options = {"cwd": tmp_path, "env": env, "capture_output": True, "text": True}
+        return subprocess.run(line, shell=True, **options)
+
+    lines = [line.strip() for line in run("codegen init --help").stdout.splitlines()]
+    (start,) = (line for line in lines if line.startswith("codegen init --member"))
+    assert run(f"git init && {start}").returncode == 0
+    (runtime,) = (line.split("  ")[0] for line in lines if line.startswith("runtime ="))
+    for project in tmp_path.glob("*/**/pyproject.toml"):
+        with project.open("a") as file:
+            file.write('providers = ["ollama"]\n')  # only to be quick
+            file.write(runtime if "agents" in project.parts[-3:] else "")
+    config = run("codegen build --help").stdout.partition("config.yaml:")[2]
+    (hook,) = YAML(typ="safe").load(config)["repos"][0]["hooks"]
+    script = tmp_path / ".git/hooks/pre-commit"
+    script.write_text(f"#!/bin/sh\ncodegen diff && {hook['entry']}\n")
+    script.chmod(0o755)
+    commit = "git add . && git -c user.name=a -c user.email=a@example.com commit -m All"
+    assert "[untracked]" in run(commit).stderr
+    assert run(commit).returncode == 0
+    program = """
+        from agents.shop.generated.tools import TOOLS
+        from catalogue.generated.providers import ollama
+
+        messages = [{"role": "user", "content": "Hi"}]
+        print(b"lookup_order" in ollama.build_request("m", messages, TOOLS).content)
+    """
+    assert python(program, tmp_path, "-S", "-E") == "True\n"
 
 
 def test_an_installation_builds_real_tools(installed):

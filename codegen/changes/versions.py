@@ -4,9 +4,9 @@ import contextlib
 import dataclasses
 import os
 import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..diagnostics import Failure, Place
 from ..load import survey
@@ -16,13 +16,14 @@ from ..settings import (
     PROJECT_FILE,
     USUAL_SPECS,
     BadSettings,
+    Settings,
     find_project,
     read_settings,
 )
 from ..spec import ToolSpec
 
 # A version from before a tool was added, or before any was, is no fault.
-_TOLERATED = ("no-tools", "unknown-exclude")
+_TOLERATED = ("no-tools", "unknown-exclude", "unknown-include")
 _SYMLINK_MODE = "120000"
 
 
@@ -36,16 +37,27 @@ class Version(NamedTuple):
     is_from_settings: bool = False  # today's, so a revision's own come first
 
 
-def parse_version(text: str) -> Version:
+def has_no_commit(folder: Path) -> bool:
+    """Whether the folder is in a git repository that has no commit at all."""
+    try:
+        root = repository_root(folder)
+        return not run_git("-C", str(root), "rev-list", "--all", "--max-count=1")
+    except GitError:
+        return False
+
+
+def parse_version(text: str, folder: Path) -> Version:
     """A path if there is one, or else `REVISION` or `REVISION:PATH` as git reads them."""
     if os.path.exists(text):
         return Version("", [Path(text)])
     revision, colon, path = text.partition(":")
     try:
-        root = repository_root()
-        run_git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+        root = repository_root(folder)
+        start = "." if Path.cwd().is_relative_to(root) else str(root)
+        verify = ("-C", start, "rev-parse", "--verify", "--end-of-options")
+        run_git(*verify, f"{revision}^{{tree}}")
         if colon:
-            run_git("rev-parse", "--verify", "--end-of-options", text)
+            run_git(*verify, text)
     except GitError as error:
         raise BadVersion(
             f"{text} is no file, folder or git revision ({error})."
@@ -58,19 +70,27 @@ def parse_version(text: str) -> Version:
     )
 
 
-def load_version(version: Version, exclude: Collection[str]) -> list[ToolSpec]:
-    """Raises Failure for faults in the specs."""
+def load_version(
+    version: Version, settings: Settings, include: Sequence[str] = ()
+) -> list[ToolSpec]:
+    """`include` is the option, which holds for both versions. Raises Failure."""
     if not version.revision:
-        return _load(version.paths, exclude, lambda place: place)
-    root = repository_root()
+        return _load(version.paths, settings, lambda place: place)
+    folder = settings.folder
+    root = repository_root(folder)
     inside = [_from_root(path, root) for path in version.paths]
-    project = _from_root(find_project() or Path(PROJECT_FILE), root)
+    project = _from_root(find_project(folder) or folder / PROJECT_FILE, root)
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch, "tree").resolve()
-        named = {path.as_posix() for path in (*inside, project)}
-        _export(version.revision, root, tree, named)
-        if version.is_from_settings:
-            inside = _own_specs(tree, project, inside, _from_root(USUAL_SPECS, root))
+        _export(version.revision, root, tree, {path.as_posix() for path in inside})
+        own = _own_settings(tree, project) if version.is_from_settings else {}
+        usual = _from_root(folder / USUAL_SPECS, root)
+        if own.get("specs"):
+            inside = [_from_root(path, tree) for path in own["specs"]]
+        elif version.is_from_settings and (tree / usual).is_dir():
+            inside = [usual]
+        # A tool that `include` no longer takes has left the package.
+        then = include or own.get("include", ()) if own else settings.include
         if outside := [path for path in inside if ".." in path.parts]:
             raise BadVersion(f"{outside[0]} lies outside the git repository {root}.")
 
@@ -79,11 +99,9 @@ def load_version(version: Version, exclude: Collection[str]) -> list[ToolSpec]:
             return dataclasses.replace(place, file=f"{version.revision}:{file}")
 
         present = [tree / path for path in inside if (tree / path).exists()]
-        specs = _load(present, exclude, in_revision)
+        specs = _load(present, dataclasses.replace(settings, include=tuple(then)), in_revision)
         if len(present) < len(inside) or not specs:
-            _refuse_if_moved(
-                version.revision, tree, [*exclude, *(s.name for s in specs)]
-            )
+            _refuse_if_moved(version, settings, root, tree, project, present)
         return specs
 
 
@@ -91,31 +109,42 @@ def _from_root(path: Path, root: Path) -> Path:
     return Path(os.path.relpath(path.resolve(), root))
 
 
-def _own_specs(tree: Path, project: Path, today: list[Path], usual: Path) -> list[Path]:
-    """Where a build in that revision would have looked."""
+def _own_settings(tree: Path, project: Path) -> dict[str, Any]:
+    """What a build in that revision would have read."""
     with contextlib.suppress(BadSettings):  # as when it has no project file
-        if ".." not in project.parts and (
-            own := read_settings(tree / project).get("specs")
-        ):
-            return [_from_root(path, tree) for path in own]
-    return [usual] if (tree / usual).is_dir() else today
+        if ".." not in project.parts:
+            return read_settings(tree / project)
+    return {}
 
 
-def _refuse_if_moved(revision: str, tree: Path, accounted: Collection[str]) -> None:
+def _refuse_if_moved(
+    version: Version,
+    settings: Settings,
+    root: Path,
+    tree: Path,
+    project: Path,
+    present: Sequence[Path],
+) -> None:
     """Tools that were elsewhere would pass for new ones, and hide what breaks."""
-    if elsewhere := survey([tree], accounted).specs:
-        source = elsewhere[0].source
-        raise BadVersion(
-            f"The specs are not at the same path in {revision}, which has a tool in "
-            f"{source}. Name their folder as REV:PATH, such as "
-            f"{revision}:{source.rpartition('/')[0] or source}."
-        )
+    accounted = [*settings.exclude, *(spec.name for spec in survey(present).specs)]
+    today = {spec.name for spec in survey(version.paths).specs}
+    for spec in survey([tree], accounted, settings.include).specs:
+        source = spec.source
+        files = (folder / PROJECT_FILE for folder in Path(source).parents)
+        is_ours = next((f for f in files if (tree / f).is_file()), project) == project
+        # Another project's tools are its own business, unless they have moved here.
+        if is_ours or (spec.name in today and not (root / source).exists()):
+            raise BadVersion(
+                f"The specs are not at the same path in {version.revision}, which has a "
+                f"tool in {source}. Name their folder as REV:PATH, such as "
+                f"{version.revision}:{source.rpartition('/')[0] or source}."
+            )
 
 
 def _load(
-    paths: Sequence[Path], exclude: Collection[str], shown: Callable[[Place], Place]
+    paths: Sequence[Path], settings: Settings, shown: Callable[[Place], Place]
 ) -> list[ToolSpec]:
-    specs, faults, _ = survey(paths, exclude)
+    specs, faults, _ = survey(paths, settings.exclude, settings.include)
     if faults := [fault for fault in faults if fault.rule not in _TOLERATED]:
         raise Failure(dataclasses.replace(f, place=shown(f.place)) for f in faults)
 
@@ -136,6 +165,7 @@ def _export(revision: str, root: Path, tree: Path, named: set[str]) -> None:
         for details, _, path in (entry.partition("\t") for entry in entries)
         if path.lower().endswith(SUFFIXES)
         or path in named
+        or Path(path).name == PROJECT_FILE
         or details.startswith(_SYMLINK_MODE)
     ]
     prefix = f"--prefix={tree.as_posix()}/"

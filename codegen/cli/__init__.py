@@ -40,5 +40,8 @@ def main() -> None:
     Before a commit, `codegen diff` says what your edits break, and `codegen build
     --check` whether the package is up to date.
 
+    In a monorepo, every command takes --project DIR, and build and diff at the root cover
+    all members. `codegen init --help` shows how to set that up.
+
     Exit status: 0 for success, 1 for findings, 2 for wrong usage.
     """

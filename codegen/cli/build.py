@@ -1,5 +1,6 @@
 """`codegen build`."""
 
+import functools
 import keyword
 import sys
 from collections.abc import Sequence
@@ -20,7 +21,8 @@ from ..output.folder import Drift, check_folder, update_folder
 from ..output.shared_runtime import runtime_mismatches
 from ..output.unstaged import unstaged_files
 from ..settings import Settings
-from .options import format_option, settings_from, settings_options, specs_argument
+from .options import format_option, settings_options, specs_argument
+from .projects import Report, choose_projects, run_projects
 from .terminal import (
     annotate,
     as_json,
@@ -28,9 +30,7 @@ from .terminal import (
     progress_bar,
     report_errors,
     report_warnings,
-    reporting,
     say,
-    say_json,
 )
 from .watch import keep_running
 
@@ -55,7 +55,21 @@ _FINDINGS = {
 }
 
 
-@click.command("build")
+_HOOK = """\b
+To build before each commit, put this in .pre-commit-config.yaml:
+  repos:
+    - repo: local
+      hooks:
+        - id: codegen-build
+          name: codegen build
+          entry: codegen build --staged
+          language: system
+          pass_filenames: false
+          always_run: true
+"""
+
+
+@click.command("build", epilog=_HOOK)
 @specs_argument
 @click.option(
     "--out",
@@ -93,26 +107,26 @@ def command(check: bool, staged: bool, watch: bool, style: str, **options: Any) 
     {"name", "description", "parameters"} or in a provider's or MCP's own form. Defaults
     for SPECS and the options may stand under [tool.codegen] in pyproject.toml; failing
     that, SPECS is the folder specs.
+
+    At a workspace's root, this builds every member; codegen init --help shows how to set
+    one up. With SPECS, --out, --runtime, --include or --exclude, it builds one package.
     """
-    settings = settings_from(**options)
-    with reporting(style):
-        if watch:
-            keep_running(
-                lambda current: run(current, check, style, staged), options, style
-            )
-            return
-        is_clean = run(settings, check, style, staged)
-    sys.exit(0 if is_clean else 1)
+    action = functools.partial(run, check=check, style=style, staged=staged)
+    if watch:
+        keep_running(action, options, style)
+    else:
+        sys.exit(run_projects(choose_projects(options), action, style))
 
 
-def run(settings: Settings, check: bool, style: str, staged: bool) -> bool:
+def run(settings: Settings, check: bool, style: str, staged: bool) -> Report:
     """Build or check, and say how it went. Raises Failure."""
     cache = Cache(settings)
     with progress_bar("Building", _LONG_BUILD) as progress:
         build = compile_package(settings, cache.products, progress)
     warnings = [*build.warnings, *_unimportable(settings.out)]
     if settings.runtime:
-        warnings += runtime_mismatches(build, settings.out, settings.runtime)
+        near = (settings.folder, *settings.workspace)
+        warnings += runtime_mismatches(build, settings.out, settings.runtime, near)
     build = replace(build, warnings=tuple(warnings))
     if style != "json":
         report_warnings(build.warnings, style)
@@ -122,8 +136,7 @@ def run(settings: Settings, check: bool, style: str, staged: bool) -> bool:
         unstaged = (
             _unstaged(build, settings) if staged and not drift.differences else []
         )
-        _show_drift(drift, unstaged, build, out, style)
-        return not (drift.differences or unstaged)
+        return _show_drift(drift, unstaged, build, out, style)
     differences = update_folder(build, out)
     cache.save()
     errors = []
@@ -133,12 +146,13 @@ def run(settings: Settings, check: bool, style: str, staged: bool) -> bool:
             _finding(d, out) for d in differences if d.kind in ("stray", "linked")
         ]
         errors += _unstaged(build, settings)
-    _show_build(differences, errors, build, out, style)
-    return not errors
+    return _show_build(differences, errors, build, out, style)
 
 
 def _unstaged(build: Build, settings: Settings) -> list[Diagnostic]:
-    return unstaged_files(build, settings.out, spec_files(settings.specs))
+    return unstaged_files(
+        build, settings.out, spec_files(settings.specs), settings.folder
+    )
 
 
 def _unimportable(out: Path) -> list[Diagnostic]:
@@ -164,14 +178,14 @@ def _other_version(version: str, out: Path) -> Diagnostic:
     return Diagnostic(place, "other-version", message, remedy)
 
 
-def _say_report(build: Build, **report: object) -> None:
+def _report(build: Build, **report: object) -> Report:
     warnings = list(map(as_json, build.warnings))
-    say_json({**report, "warnings": warnings, "not_strict": build.not_strict})
+    return {**report, "warnings": warnings, "not_strict": build.not_strict}
 
 
 def _show_drift(
     drift: Drift, errors: Sequence[Diagnostic], build: Build, out: Path, style: str
-) -> None:
+) -> Report:
     differences = drift.differences
     causes = [_other_version(drift.other_version, out)] if drift.other_version else []
     if style == "json":
@@ -179,8 +193,7 @@ def _show_drift(
             {**as_json(_finding(d, out)), "diff": d.diff()} for d in differences
         ]
         findings += [{**as_json(each), "diff": ""} for each in (*causes, *errors)]
-        _say_report(build, ok=not findings, findings=findings)
-        return
+        return _report(build, ok=not findings, findings=findings)
     for difference in differences:
         if style == "github":
             annotate(_finding(difference, out))
@@ -204,6 +217,7 @@ def _show_drift(
         say(f"{out} is up to date: {_scope(build)}.")
     if errors:
         report_errors(errors, style)
+    return {"ok": not (differences or errors)}
 
 
 def _show_build(
@@ -212,7 +226,7 @@ def _show_build(
     build: Build,
     out: Path,
     style: str,
-) -> None:
+) -> Report:
     modules = [d for d in differences if d.path != manifest.NAME]
     written = [d.path for d in modules if d.kind in ("changed", "missing")]
     removed = [d.path for d in modules if d.kind == "leftover"]
@@ -220,10 +234,9 @@ def _show_build(
     notes = [finding for finding in unfixed if finding not in errors]
     if style == "json":
         findings = [as_json(each) for each in (*notes, *errors)]
-        _say_report(
+        return _report(
             build, ok=not errors, findings=findings, written=written, removed=removed
         )
-        return
     for note in notes:
         say(str(note), err=True)
     for path in removed:
@@ -245,6 +258,7 @@ def _show_build(
         )
     if errors:
         report_errors(errors, style)
+    return {"ok": not errors}
 
 
 def _needs(build: Build) -> str:

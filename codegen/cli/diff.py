@@ -1,5 +1,7 @@
 """`codegen diff`."""
 
+import functools
+import os
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -9,14 +11,21 @@ import click
 
 from ..changes import compare_specs
 from ..changes.rules import GROUP_OF, Change, Group
-from ..changes.versions import BadVersion, Version, load_version, parse_version
+from ..changes.versions import (
+    BadVersion,
+    Version,
+    has_no_commit,
+    load_version,
+    parse_version,
+)
 from ..load.spelling import suggest
 from ..output.git import GitError
 from ..profiles import described_profiles, load_profiles
 from ..settings import Settings
 from ..workers import RECURSION_LIMIT
-from .options import NO_SPECS, format_option, settings_from, settings_options
-from .terminal import annotate, as_json, count, reporting, say, say_json
+from .options import format_option, no_specs, settings_from, settings_options
+from .projects import Report, choose_projects, run_projects
+from .terminal import annotate, as_json, count, say
 
 _NEEDS_OLD = (
     "diff needs an earlier version: commit the specs to git before you edit them, or "
@@ -31,7 +40,7 @@ _HEADINGS: dict[Group, str] = {
 
 
 @click.command("diff")
-@click.argument("old", default="HEAD")
+@click.argument("old", required=False)
 @click.argument("new", required=False)
 @settings_options
 @click.option(
@@ -42,7 +51,11 @@ _HEADINGS: dict[Group, str] = {
 )
 @format_option
 def command(
-    old: str, new: str | None, ignore: tuple[str, ...], style: str, **options: Any
+    old: str | None,
+    new: str | None,
+    ignore: tuple[str, ...],
+    style: str,
+    **options: Any,
 ) -> None:
     """Say what a change of specs breaks.
 
@@ -58,42 +71,69 @@ def command(
 
     Findings are grouped by who breaks: handler code, stored calls or providers. What
     cannot be classified counts as breaking. Exits 1 if anything breaks.
+
+    At a workspace's root, this compares every member, unless a path is named.
     """
     for rule in sorted(set(ignore) - GROUP_OF.keys()):
         hint = suggest(rule, GROUP_OF, "Each finding ends with its rule in brackets.")
         raise click.UsageError(f"There is no rule {rule!r}. {hint}")
-    settings = settings_from(needs_specs=False, **options)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
-    with reporting(style):
-        try:
-            before, after = (
-                load_version(v, settings.exclude) for v in _versions(old, new, settings)
-            )
-        except (BadVersion, GitError) as error:
-            raise click.UsageError(str(error)) from None
-        if not before and not after:
-            raise click.UsageError("Neither version has any tools.")
-        profiles = described_profiles(settings, load_profiles(settings))
-        found = compare_specs(before, after, profiles)
-        changes = [change for change in found if change.diagnostic.rule not in ignore]
-        _show(changes, len(found) - len(changes), style)
-    sys.exit(1 if any(change.is_breaking for change in changes) else 0)
+    names_a_path = any(":" in v or os.path.exists(v) for v in (old, new) if v)
+    projects = (
+        settings_from(needs_specs=False, **options)
+        if names_a_path
+        else choose_projects(options, needs_specs=False)
+    )
+    action = functools.partial(
+        _compare,
+        old=old,
+        new=new,
+        include=options["include"],
+        ignore=ignore,
+        style=style,
+    )
+    sys.exit(run_projects(projects, action, style))
+
+
+def _compare(
+    settings: Settings,
+    old: str | None,
+    new: str | None,
+    include: Sequence[str],
+    ignore: Sequence[str],
+    style: str,
+) -> Report:
+    if old is None and settings.specs and has_no_commit(settings.folder):
+        if style != "json":
+            say("The repository has no commit yet, so nothing can break.")
+        return {"ok": True, "findings": []}
+    try:
+        versions = _versions(old or "HEAD", new, settings)
+        before, after = (load_version(each, settings, include) for each in versions)
+    except (BadVersion, GitError) as error:
+        raise click.UsageError(str(error)) from None
+    if not before and not after:
+        raise click.UsageError("Neither version has any tools.")
+    profiles = described_profiles(settings, load_profiles(settings))
+    found = compare_specs(before, after, profiles)
+    changes = [change for change in found if change.diagnostic.rule not in ignore]
+    return _show(changes, len(found) - len(changes), style)
 
 
 def _versions(old: str, new: str | None, settings: Settings) -> list[Version]:
     """A revision that is named alone takes its paths from the other side."""
     try:
-        first = parse_version(old)
+        first = parse_version(old, settings.folder)
     except BadVersion as error:
         raise BadVersion(f"{error} {_NEEDS_OLD}") from None
     second = (
-        parse_version(new)
+        parse_version(new, settings.folder)
         if new
         else Version("", first.paths if first.revision else [])
     )
     named = second.paths or (first.paths if second.revision else [])
     if not (named or settings.specs):
-        raise click.UsageError(NO_SPECS)
+        raise no_specs(settings)
     return [
         (
             each
@@ -104,7 +144,7 @@ def _versions(old: str, new: str | None, settings: Settings) -> list[Version]:
     ]
 
 
-def _show(changes: Sequence[Change], ignored: int, style: str) -> None:
+def _show(changes: Sequence[Change], ignored: int, style: str) -> Report:
     breaking = sum(change.is_breaking for change in changes)
     if style == "json":
         findings = [
@@ -116,8 +156,7 @@ def _show(changes: Sequence[Change], ignored: int, style: str) -> None:
             }
             for c in changes
         ]
-        say_json({"ok": not breaking, "findings": findings})
-        return
+        return {"ok": not breaking, "findings": findings}
     for group, heading in _HEADINGS.items():
         members = [change for change in changes if change.group == group]
         if members:
@@ -133,3 +172,4 @@ def _show(changes: Sequence[Change], ignored: int, style: str) -> None:
     if ignored:
         summary += f", {ignored:,} ignored"
     say(f"{summary}." if changes or ignored else "No changes.")
+    return {"ok": not breaking}

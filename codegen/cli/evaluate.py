@@ -12,8 +12,7 @@ import click
 from ..evaluate.candidates import BadModel, parse_choices
 from ..evaluate.evaluation import Evaluation
 from ..evaluate.table import render
-from ..settings import load_settings
-from .options import settings_from
+from .options import project_option, settings_from
 from .terminal import count, printable, progress_bar, reporting, say, say_json
 
 
@@ -44,6 +43,7 @@ def _share(_: click.Context, __: click.Parameter, text: str | None) -> Fraction 
     type=click.Path(exists=True, path_type=Path),
     help="The tools to offer; may be repeated.  [default: as for build, or specs]",
 )
+@project_option
 @click.option("--system", metavar="TEXT", help="For cases with no system message.")
 @click.option(
     "--max-tokens", metavar="N", type=click.IntRange(1), help="Cap each first try."
@@ -77,6 +77,7 @@ def command(
     cases: Path,
     models: tuple[str, ...],
     specs: tuple[Path, ...],
+    project: Path | None,
     results: Path | None,
     style: str,
     **options: Any,
@@ -98,9 +99,7 @@ def command(
     Answers are saved as they arrive, and the same command again asks only what is
     missing, failed or changed. Exit status 1 also means that a case has no answer.
     """
-    settings = settings_from(specs=specs, needs_specs=not Path("specs").is_dir())
-    if not settings.specs:
-        settings = load_settings(specs=(Path("specs"),))
+    settings = settings_from(specs=specs, project=project)
     results = results or cases.with_suffix(".results.jsonl")
     warn = functools.partial(say, err=True)
     try:

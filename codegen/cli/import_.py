@@ -14,7 +14,7 @@ from ..load import survey
 from ..output.lock import locked
 from ..output.write import apply
 from ..settings import USUAL_SPECS
-from .options import require_extra, settings_from
+from .options import project_option, require_extra, settings_from
 from .terminal import count, report_warnings, reporting, say
 
 _DRIFT = {
@@ -97,11 +97,13 @@ _DRIFT = {
     default=60,
     help="For the whole listing.  [default: 60]",
 )
+@project_option
 def command(
     words: tuple[str, ...],
     targets: tuple[str, ...],
     documents: tuple[Path, ...],
     out: Path | None,
+    project: Path | None,
     only: tuple[str, ...],
     tags: tuple[str, ...],
     prefix: str,
@@ -133,8 +135,9 @@ def command(
         raise click.UsageError("--header and --env are for a SERVER.")
     server = _server(words, headers, env) if words else None
     if out is None:
-        named = settings_from(needs_specs=False).specs
-        out = next((path for path in named if not path.is_file()), USUAL_SPECS)
+        settings = settings_from(needs_specs=False, project=project)
+        usual = settings.folder / USUAL_SPECS
+        out = next((path for path in settings.specs if not path.is_file()), usual)
     redact = server.redact if server else str
     with reporting():
         if server:

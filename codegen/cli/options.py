@@ -1,6 +1,5 @@
 """The options that several commands share."""
 
-import dataclasses
 import importlib.util
 from collections.abc import Callable
 from pathlib import Path
@@ -8,16 +7,23 @@ from typing import Any, TypeVar
 
 import click
 
-from ..settings import USUAL_SPECS, BadSettings, Settings, load_settings
+from ..settings import BadSettings, Settings, load_settings
+from .workspace import find_members
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-NO_SPECS = (
+_NO_SPECS = (
     "There are no specs here. Name their files or folders, set specs under "
     "[tool.codegen], or start with codegen init."
 )
 specs_argument = click.argument(
     "specs", nargs=-1, type=click.Path(exists=True, path_type=Path)
+)
+project_option = click.option(
+    "--project",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Use the project in this folder. Other paths still start from where you are.",
 )
 format_option = click.option(
     "--format",
@@ -27,6 +33,7 @@ format_option = click.option(
     help="How to print: for people, as JSON, or as GitHub Actions annotations.",
 )
 _SETTINGS = (
+    project_option,
     click.option(
         "--provider",
         "providers",
@@ -47,10 +54,16 @@ _SETTINGS = (
         help="Your own templates and profiles, which add or override providers.",
     ),
     click.option(
-        "--exclude",
-        metavar="TOOL",
+        "--include",
+        metavar="GLOB",
         multiple=True,
-        help="Leave this tool out; may be repeated.",
+        help="Only the tools whose names match, as in 'order_*'; may be repeated.  [default: all]",
+    ),
+    click.option(
+        "--exclude",
+        metavar="GLOB",
+        multiple=True,
+        help="Leave out the tools whose names match; may be repeated.",
     ),
 )
 
@@ -67,13 +80,29 @@ def settings_from(*, needs_specs: bool = True, **options: Any) -> Settings:
         settings = load_settings(**options)
     except BadSettings as error:
         raise click.UsageError(str(error)) from None
-    if not settings.specs and USUAL_SPECS.is_dir():
-        settings = dataclasses.replace(settings, specs=(USUAL_SPECS,))
     if needs_specs and not settings.specs:
-        raise click.UsageError(NO_SPECS)
+        raise no_specs(settings)
     if settings.templates and not settings.templates.is_dir():
         raise click.UsageError(f"The templates folder {settings.templates} is missing.")
     return settings
+
+
+def no_specs(settings: Settings) -> click.UsageError:
+    if members := members_from(settings.folder):
+        names = ", ".join(member.as_posix() for member in members)
+        return click.UsageError(
+            f"This needs one project, but the workspace's root has no specs. "
+            f"Choose a member with --project: {names}."
+        )
+    return click.UsageError(_NO_SPECS)
+
+
+def members_from(project: Path | None) -> list[Path]:
+    """The members of the workspace, if this is one, or a usage error."""
+    try:
+        return find_members(project or Path())
+    except BadSettings as error:
+        raise click.UsageError(str(error)) from None
 
 
 def require_extra(extra: str, module: str) -> None:

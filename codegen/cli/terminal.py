@@ -1,22 +1,26 @@
 """All that commands print. Text from users' files reaches the terminal as text."""
 
 import contextlib
+import functools
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 from ..diagnostics import Diagnostic, Failure, Place
+from ..output.git import GitError, repository_root
 
 # Escape sequences, direction overrides, and lines that a CI runner would obey.
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
 _RUNNER_COMMAND = re.compile(r"(?m)^(\s*):(?=:)")
-_USAGE_RULES = frozenset({"unknown-provider", "no-strict-mode"})
+_USAGE_RULES = frozenset({"unknown-provider", "no-strict-mode", "bad-project"})
 
 
 def printable(text: str) -> str:
@@ -57,7 +61,8 @@ def annotate(finding: Diagnostic, level: str = "error") -> None:
         )
 
     place = finding.place
-    properties = {"file": place.file, "line": place.line or 1, "title": finding.rule}
+    file = _from_repository_root(place.file)
+    properties = {"file": file, "line": place.line or 1, "title": finding.rule}
     where = ",".join(
         f"{k}={escaped(str(v), '%,:' + chr(10))}" for k, v in properties.items()
     )
@@ -68,9 +73,37 @@ def annotate(finding: Diagnostic, level: str = "error") -> None:
     click.echo(f"::{level} {where}::{body}".encode())
 
 
+def _from_repository_root(file: str) -> str:
+    """GitHub places an annotation by this path, wherever the command was run."""
+    path = Path(file)
+    if ":" in file and not path.is_absolute() and not os.path.exists(path.parts[0]):
+        return file.partition(":")[2]  # REVISION:PATH, whose path starts at the root
+    path = Path(os.path.realpath(path.parent), path.name)
+    root = _checkout_of(next(filter(os.path.isdir, path.parents), path))
+    is_inside = root and path.is_relative_to(root)
+    return Path(os.path.relpath(path, root)).as_posix() if is_inside else file
+
+
+@functools.cache
+def _checkout_of(folder: Path) -> Path | None:
+    try:
+        return repository_root(folder).resolve()
+    except GitError:  # as in a container with no git, where the checkout is a download
+        named = os.environ.get("GITHUB_WORKSPACE")
+        return Path(named).resolve() if named else None
+
+
+def error_report(errors: Sequence[Diagnostic]) -> dict[str, Any]:
+    return {"ok": False, "findings": [as_json(error) for error in errors]}
+
+
+def exit_status(failure: Failure) -> int:
+    return 2 if any(each.rule in _USAGE_RULES for each in failure.diagnostics) else 1
+
+
 def report_errors(errors: Sequence[Diagnostic], style: str = "text") -> None:
     if style == "json":
-        say_json({"ok": False, "findings": [as_json(error) for error in errors]})
+        say_json(error_report(errors))
         return
     for error in errors:
         if style == "github":
@@ -110,8 +143,7 @@ def reporting(style: str = "text") -> Iterator[None]:
             yield
     except Failure as failure:
         report_errors(failure.diagnostics, style)
-        is_usage = any(each.rule in _USAGE_RULES for each in failure.diagnostics)
-        sys.exit(2 if is_usage else 1)
+        sys.exit(exit_status(failure))
 
 
 @contextlib.contextmanager

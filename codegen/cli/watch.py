@@ -6,18 +6,18 @@ never starts a build, and an edit that is made during one is not lost.
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import click
 
-from ..diagnostics import Failure
 from ..load import spec_files, survey
 from ..resources import TEMPLATES, files_under
 from ..settings import PROJECT_FILE, Settings, find_project
-from .options import require_extra, settings_from
-from .terminal import as_failure, report_errors, say
+from .options import require_extra
+from .projects import Action, Projects, choose_projects, run_projects
+from .terminal import say
 
 # With no event, as for a folder that is new or on a network drive.
 _LOOK_AGAIN_MS = 1000
@@ -25,36 +25,43 @@ _LOOK_AGAIN_MS = 1000
 _Stamps: TypeAlias = dict[Path, tuple[int, ...] | None]
 
 
-def keep_running(
-    build: Callable[[Settings], object], options: dict[str, Any], style: str
-) -> None:
+def keep_running(build: Action, options: dict[str, Any], style: str) -> None:
     require_extra("watch", "watchfiles")
-    settings = settings_from(**options)
+    start = options["project"] or Path()
+    projects = choose_projects(options)
     with contextlib.suppress(KeyboardInterrupt):
         while True:
-            seen = _stamps(_inputs(settings))
+            seen = _stamps(_inputs(projects, start))
             referred: set[Path] = set()
             try:
-                settings = settings_from(**options)
-                _add_new(seen, _inputs(settings))
-                referred = survey(settings.specs, settings.exclude).referred
+                projects = choose_projects(options)
+                _add_new(seen, _inputs(projects, start))
+                for each in _all_settings(projects):
+                    referred |= survey(each.specs, each.exclude, each.include).referred
                 _add_new(seen, referred)
-                with as_failure():
-                    build(settings)
+                run_projects(projects, build, style)
             except click.UsageError as error:
                 say(error.message, err=True)
-            except Failure as failure:
-                report_errors(failure.diagnostics, style)
             say("Watching for changes. Ctrl-C stops.", err=True)
-            _wait_for_change(seen, settings, referred)
+            _wait_for_change(seen, projects, start, referred)
 
 
-def _inputs(settings: Settings) -> list[Path]:
-    found = [find_project() or Path(PROJECT_FILE), *spec_files(settings.specs)]
-    out = settings.out.resolve()
-    for folder in filter(None, (TEMPLATES, settings.templates)):
-        files = files_under(folder.resolve())
-        found += [p for p in files if not p.is_relative_to(out)]
+def _all_settings(projects: Projects) -> list[Settings]:
+    if isinstance(projects, Settings):
+        return [projects]
+    return [each for _, each in projects if isinstance(each, Settings)]
+
+
+def _inputs(projects: Projects, start: Path) -> list[Path]:
+    found = [find_project(start) or start / PROJECT_FILE]
+    if not isinstance(projects, Settings):
+        found += [member.folder / PROJECT_FILE for member in projects]
+    for settings in _all_settings(projects):
+        found += spec_files(settings.specs)
+        out = settings.out.resolve()
+        for folder in filter(None, (TEMPLATES, settings.templates)):
+            files = files_under(folder.resolve())
+            found += [p for p in files if not p.is_relative_to(out)]
     return found
 
 
@@ -72,7 +79,9 @@ def _stamps(paths: Iterable[Path]) -> _Stamps:
     return stamps
 
 
-def _wait_for_change(seen: _Stamps, settings: Settings, referred: set[Path]) -> None:
+def _wait_for_change(
+    seen: _Stamps, projects: Projects, start: Path, referred: set[Path]
+) -> None:
     import watchfiles
 
     events = watchfiles.watch(
@@ -86,5 +95,5 @@ def _wait_for_change(seen: _Stamps, settings: Settings, referred: set[Path]) -> 
     # A folder that is gone before it can be watched is a change too.
     with contextlib.closing(events), contextlib.suppress(FileNotFoundError):
         for _ in events:
-            if _stamps([*_inputs(settings), *referred]) != seen:
+            if _stamps([*_inputs(projects, start), *referred]) != seen:
                 return

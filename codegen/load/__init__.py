@@ -16,7 +16,7 @@ from .document import ancestors
 from .files import sources, spec_files
 from .forms import Entry
 from .library import File, Library, TooMuchReferred
-from .spelling import suggest
+from .selection import Selection
 
 __all__ = ["Survey", "load_specs", "spec_files", "survey"]
 
@@ -27,18 +27,23 @@ class Survey(NamedTuple):
     referred: set[Path]  # the files that references name, whether or not they exist
 
 
-def load_specs(paths: Sequence[Path], exclude: Collection[str] = ()) -> list[ToolSpec]:
+def load_specs(
+    paths: Sequence[Path], exclude: Collection[str] = (), include: Collection[str] = ()
+) -> list[ToolSpec]:
     """The tools in files and folders, by name. Raises `Failure` with every fault."""
-    specs, faults, _ = survey(paths, exclude)
+    specs, faults, _ = survey(paths, exclude, include)
     if faults:
         raise Failure(faults)
     return specs
 
 
-def survey(paths: Sequence[Path], exclude: Collection[str] = ()) -> Survey:
+def survey(
+    paths: Sequence[Path], exclude: Collection[str] = (), include: Collection[str] = ()
+) -> Survey:
     """All that can be read, for the commands that go on in spite of a fault."""
     source_of = sources(paths)
     library = Library(list(source_of))
+    selection = Selection(exclude, include)
     specs: list[ToolSpec] = []
     faults: list[Diagnostic] = []
     names: set[str] = set()
@@ -46,11 +51,11 @@ def survey(paths: Sequence[Path], exclude: Collection[str] = ()) -> Survey:
     for file, entries in _tools(library):
         if file.failure:  # it has no names to give, so its own stands in
             names.add(file.path.stem)
-            faults += [] if file.path.stem in exclude else file.failure
+            faults += [] if file.path.stem in selection.excluded else file.failure
         faults += _faults_between(entries)
         for entry in entries:
             names.add(entry.name)
-            if entry.name in exclude:
+            if not selection.takes(entry.name):
                 continue
             first = first_named.setdefault(entry.name, entry)
             if entry.name and first is not entry:
@@ -65,10 +70,7 @@ def survey(paths: Sequence[Path], exclude: Collection[str] = ()) -> Survey:
             # Only now is it known which of them lie in annotations.
             faults += entry.faults + entry.document.faults_in(entry.pointer)
     everywhere = Place(", ".join(map(str, paths)))
-    for name in set(exclude) - names:
-        remedy = suggest(name, names, "Remove it from the tools to exclude.")
-        message = f"there is no tool {name!r} to exclude"
-        faults.append(Diagnostic(everywhere, "unknown-exclude", message, remedy))
+    faults += selection.faults(names, everywhere)
     if not specs and not faults:
         message = "every tool is excluded" if names else "no tools were found"
         remedy = "Name a JSON or YAML file with a tool in it, or a folder of them."

@@ -1,7 +1,4 @@
-"""Run git, always from the working directory.
-
-In a hook, git's variables such as GIT_DIR and GIT_INDEX_FILE are only right from there.
-"""
+"""Run git."""
 
 import os
 import subprocess
@@ -12,8 +9,12 @@ class GitError(Exception):
     pass
 
 
-def repository_root() -> Path:
-    return Path(run_git("rev-parse", "--show-toplevel").removesuffix("\n"))
+def repository_root(folder: Path) -> Path:
+    """The root of the repository that holds this folder. Run git's commands from there."""
+    # A hook gets these variables from git, and they are only right where it starts.
+    is_in_hook = not os.environ.keys().isdisjoint({"GIT_DIR", "GIT_INDEX_FILE"})
+    start = "." if is_in_hook else str(folder)
+    return Path(run_git("-C", start, "rev-parse", "--show-toplevel").removesuffix("\n"))
 
 
 def run_git(*words: str, env: dict[str, str] | None = None, feed: str = "") -> str:

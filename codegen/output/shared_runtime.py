@@ -4,7 +4,7 @@ These are warnings, since that package may be rebuilt next or be installed elsew
 The generated code makes the same checks, and raises.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .. import __version__
@@ -13,9 +13,14 @@ from ..diagnostics import Diagnostic, Failure, Place
 from .manifest import Manifest, read_manifest
 
 
-def runtime_mismatches(build: Build, out: Path, package: str) -> Iterator[Diagnostic]:
-    """Raises Failure if the package is the one being built."""
-    roots = (*out.absolute().parents, Path(), Path("src"))
+def runtime_mismatches(
+    build: Build, out: Path, package: str, projects: Sequence[Path]
+) -> Iterator[Diagnostic]:
+    """Looks above `out`, then in `projects`. Raises Failure if `package` is `out` itself."""
+    roots = (
+        *out.absolute().parents,
+        *(p / sub for p in projects for sub in ("", "src")),
+    )
     for folder in (root.joinpath(*package.split(".")) for root in roots):
         place = Place(out.as_posix())
         if folder.resolve() == out.resolve():

@@ -19,11 +19,14 @@ _PROBLEMS = {
 }
 
 
-def unstaged_files(build: Build, out: Path, specs: Iterable[Path]) -> list[Diagnostic]:
+def unstaged_files(
+    build: Build, out: Path, specs: Iterable[Path], project: Path
+) -> list[Diagnostic]:
     """Those of the package and its spec files. Raises Failure if git cannot tell."""
     package = {_real(out / path) for path in (*build.files, manifest.NAME)}
     try:
-        rules = _rules_by_file(package, set(map(_real, specs)))
+        root = repository_root(project).resolve()
+        rules = _rules_by_file(root, package, set(map(_real, specs)))
     except GitError as error:
         remedy = "Use --staged only inside a git repository."
         raise Failure(
@@ -37,30 +40,30 @@ def unstaged_files(build: Build, out: Path, specs: Iterable[Path]) -> list[Diagn
     )
 
 
-def _rules_by_file(package: set[Path], specs: set[Path]) -> dict[Path, str]:
-    root = repository_root().resolve()
+def _rules_by_file(root: Path, package: set[Path], specs: set[Path]) -> dict[Path, str]:
     package = {file for file in package if file.is_relative_to(root)}
     files = package | {file for file in specs if file.is_relative_to(root)}
     if not package:
         return {}
-    untracked = _list_files(files, "--others", "--exclude-standard") & files
-    ignored = (_list_files(package, "--others") & package) - untracked
+    untracked = _list_files(root, files, "--others", "--exclude-standard") & files
+    ignored = (_list_files(root, package, "--others") & package) - untracked
     if ignored == set(filter(os.path.exists, package)):
         return {}  # The project has chosen not to commit its package.
-    changed = _list_files(files, "--modified") & files
+    changed = _list_files(root, files, "--modified") & files
     return {
         **dict.fromkeys(untracked, "untracked"),
         **dict.fromkeys(ignored, "ignored"),
-        **dict.fromkeys(changed | _list_files(package, "--deleted"), "unstaged"),
+        **dict.fromkeys(changed | _list_files(root, package, "--deleted"), "unstaged"),
     }
 
 
-def _list_files(near: Collection[Path], *options: str) -> set[Path]:
+def _list_files(root: Path, near: Collection[Path], *options: str) -> set[Path]:
     """What `git ls-files` finds under the folders of these files."""
     folders = {file.parent for file in near}
     outermost = sorted(str(f) for f in folders if folders.isdisjoint(f.parents))
-    names = run_git("--literal-pathspecs", "ls-files", "-z", *options, "--", *outermost)
-    return {Path(os.path.abspath(name)) for name in names.split("\0") if name}
+    git = ("-C", str(root), "--literal-pathspecs")
+    names = run_git(*git, "ls-files", "-z", *options, "--", *outermost)
+    return {root / name for name in names.split("\0") if name}
 
 
 def _real(path: Path) -> Path:

@@ -68,7 +68,7 @@ def test_each_change_gives_one_build_until_ctrl_c(project):
 def test_output_among_the_templates_is_no_input(project):
     project.run("build")
     own = project.write("mine.py.jinja", "")
-    inputs = _inputs(Settings(templates=project.folder))
+    inputs = _inputs(Settings(templates=project.folder), project.folder)
     assert own in inputs and not any(project / "generated" in p.parents for p in inputs)
 
 
@@ -77,7 +77,7 @@ def test_a_hidden_file_is_an_input_if_a_template_names_it(project):
     part = project.write("own/.parts/b.jinja", "")
     project.write("own/.git/index", "")
     project.write("own/.a.py.jinja.swp", "")
-    inputs = _inputs(Settings(templates=own.parent))
+    inputs = _inputs(Settings(templates=own.parent), project.folder)
     assert [path for path in inputs if own.parent in path.parents] == [own, part]
 
 
