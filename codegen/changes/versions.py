@@ -99,7 +99,9 @@ def load_version(
             return dataclasses.replace(place, file=f"{version.revision}:{file}")
 
         present = [tree / path for path in inside if (tree / path).exists()]
-        specs = _load(present, dataclasses.replace(settings, include=tuple(then)), in_revision)
+        specs = _load(
+            present, dataclasses.replace(settings, include=tuple(then)), in_revision
+        )
         if len(present) < len(inside) or not specs:
             _refuse_if_moved(version, settings, root, tree, project, present)
         return specs

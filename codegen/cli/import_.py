@@ -143,7 +143,7 @@ def command(
         if server:
             source = _from_server(server, timeout)
         elif targets:
-            source = _from_python(targets[0])
+            source = _from_python(targets[0], project or Path())
         else:
             from ..importing.openapi import read_openapi
 
@@ -178,7 +178,7 @@ def _from_server(server: Server, timeout: float) -> Source:
     return list_tools(server, timeout)
 
 
-def _from_python(target: str) -> Source:
+def _from_python(target: str, project: Path) -> Source:
     module, _, attribute = target.rpartition(":")
     if not module or not attribute:
         raise click.UsageError("Write --python as MODULE:NAME, as in shop.tools:TOOLS.")
@@ -186,7 +186,7 @@ def _from_python(target: str) -> Source:
     require_extra("python", "docstring_parser")
     from ..importing.python import read_python
 
-    return read_python(module, attribute)
+    return read_python(module, attribute, project)
 
 
 def _check(plan: Plan, origin: Origin, out: Path) -> None:

@@ -169,6 +169,13 @@ def test_a_git_hook_in_a_worktree_covers_the_members(root, monkeypatch):
     second.git("commit", "-qam", "Change")
 
 
+def test_import_reads_and_writes_in_the_project(root):
+    pytest.importorskip("docstring_parser")
+    root.write("shared/src/shared_tools.py", "def ping(host: str) -> None: ...")
+    root.run("import", "--project", "shared", "--python", "shared_tools:ping")
+    assert (root / "shared/specs/ping.json").exists()
+
+
 def test_include_takes_tools_from_a_catalogue(root):
     member(root, "shared", "order_a", "order_b", "other")
     specs = ["specs", "../../shared/specs"]

@@ -28,9 +28,9 @@ _KINDS = (
 )
 
 
-def read_python(module: str, attribute: str) -> Source:
+def read_python(module: str, attribute: str, project: Path) -> Source:
     """`module` is a dotted name or a file's path. This runs it. Raises Failure."""
-    folder = Path.cwd()
+    folder = project.absolute()
     if module.endswith(".py"):
         folder, module = _module_of(Path(module).absolute())
     label = f"{module}:{attribute}"
