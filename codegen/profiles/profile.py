@@ -118,6 +118,7 @@ class Endpoint:
     headers_variable: str = ""
     left_out_headers: tuple[str, ...] = ()
     needs_key: bool = True
+    trace_name: str = ""  # the provider's name in traces, if not the endpoint's own
     max_tools: int | None = None
     takes_named_choice: bool = True
     declarations: str = ""  # the provider whose form of the tools is sent, if another
@@ -158,6 +159,13 @@ class Errors:
     max_unstreamed_tokens: int | None = None
 
 
+@dataclass(frozen=True)
+class Traces:
+    trace_operation: str = "chat"
+    id_field: str = "id"
+    model_field: str = "model"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Profile:
     name: str
@@ -168,6 +176,7 @@ class Profile:
     transcript: Transcript
     outcomes: Outcomes
     errors: Errors = Errors()
+    traces: Traces = Traces()
     schema: Mode = Mode()
     strict: StrictMode | None = None
     answer: Answer = Answer()

@@ -36,6 +36,7 @@ def view_provider(profile: Profile) -> ProviderView:
         "headers": {"content-type": "application/json", **profile.headers},
         **_settings(profile.transcript, "call_ids"),
         **_settings(profile.errors, "overflow_codes_from"),
+        **_settings(profile.traces),
     }
     facts = {k: frozenset(v) if isinstance(v, tuple) else v for k, v in facts.items()}
     if (strict := profile.strict or profile.answer.strict) and strict.budget:
