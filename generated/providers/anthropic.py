@@ -63,6 +63,7 @@ FACTS = Facts(
             cloud_scope="https://www.googleapis.com/auth/cloud-platform",
             headers_variable="ANTHROPIC_CUSTOM_HEADERS",
             left_out_headers=("anthropic-version",),
+            trace_name="gcp.vertex_ai",
         ),
         Endpoint(
             name="bedrock_anthropic",
@@ -74,6 +75,7 @@ FACTS = Facts(
             cloud="aws",
             cloud_scope="bedrock-mantle",
             headers_variable="ANTHROPIC_CUSTOM_HEADERS",
+            trace_name="aws.bedrock",
         ),
         Endpoint(
             name="foundry_anthropic",
@@ -87,6 +89,7 @@ FACTS = Facts(
             cloud="azure",
             cloud_scope="https://ai.azure.com/.default",
             headers_variable="ANTHROPIC_CUSTOM_HEADERS",
+            trace_name="anthropic",
         ),
     ),
     tools=tools.TOOLS,

@@ -60,6 +60,7 @@ FACTS = Facts(
             key_variables=("AWS_BEARER_TOKEN_BEDROCK",),
             cloud="aws",
             cloud_scope="bedrock",
+            trace_name="aws.bedrock",
         ),
     ),
     tools=tools.TOOLS,

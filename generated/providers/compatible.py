@@ -61,6 +61,7 @@ FACTS = Facts(
             name="xai",
             url="https://api.x.ai/v1",
             key_variables=("XAI_API_KEY",),
+            trace_name="x_ai",
             max_tools=350,
         ),
         Endpoint(
@@ -74,6 +75,7 @@ FACTS = Facts(
             cloud="azure",
             cloud_scope="https://cognitiveservices.azure.com/.default",
             headers_variable="OPENAI_CUSTOM_HEADERS",
+            trace_name="azure.ai.openai",
             max_tools=128,
             declarations="openai_chat",
         ),

@@ -46,6 +46,7 @@ FACTS = Facts(
             version_variable="GOOGLE_GENAI_API_VERSION",
             key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
             key_header="x-goog-api-key",
+            trace_name="gcp.gemini",
             max_tools=512,
         ),
         Endpoint(
@@ -68,6 +69,7 @@ FACTS = Facts(
             cloud="google",
             cloud_scope="https://www.googleapis.com/auth/cloud-platform",
             quota_header="x-goog-user-project",
+            trace_name="gcp.vertex_ai",
             max_tools=512,
         ),
     ),
@@ -95,6 +97,9 @@ FACTS = Facts(
     bad_call_codes=frozenset(
         {"MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL"}
     ),
+    trace_operation="generate_content",
+    id_field="responseId",
+    model_field="modelVersion",
 )
 
 # What each stop word means. Any other is a failure.

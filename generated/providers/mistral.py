@@ -42,6 +42,7 @@ FACTS = Facts(
             name="mistral",
             url="https://api.mistral.ai",
             key_variables=("MISTRAL_API_KEY",),
+            trace_name="mistral_ai",
             max_tools=128,
         ),
     ),

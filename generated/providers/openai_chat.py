@@ -48,6 +48,7 @@ FACTS = Facts(
                 "OpenAI-Project": "OPENAI_PROJECT_ID",
             },
             headers_variable="OPENAI_CUSTOM_HEADERS",
+            trace_name="openai",
             max_tools=128,
         ),
     ),

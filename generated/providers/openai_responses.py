@@ -46,6 +46,7 @@ FACTS = Facts(
                 "OpenAI-Project": "OPENAI_PROJECT_ID",
             },
             headers_variable="OPENAI_CUSTOM_HEADERS",
+            trace_name="openai",
         ),
         Endpoint(
             name="azure_responses",
@@ -58,6 +59,7 @@ FACTS = Facts(
             cloud="azure",
             cloud_scope="https://cognitiveservices.azure.com/.default",
             headers_variable="OPENAI_CUSTOM_HEADERS",
+            trace_name="azure.ai.openai",
         ),
     ),
     tools=tools.TOOLS,

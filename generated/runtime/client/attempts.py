@@ -19,7 +19,8 @@ from ..response.errors import ProviderError, ReplyError
 from .fallback_options import refused_by_builder
 from .jobs import NeedsAsync
 from .model import Model
-from .retries import RetryState
+from .retries import RetryState, error_type, log
+from .tracing import model_attributes
 from .turn import TurnOutput, TurnRequest, checked_deadline, layered
 
 
@@ -63,6 +64,9 @@ class SingleModel(Model):
         self._max_retries = max_retries
         self._on_exchange = on_exchange
         self._defaults = defaults
+        self._trace_attributes: dict[str, Any] = model_attributes(
+            provider, preset, model
+        )
         # This is learnt from one refusal, so that later turns do not pay for another.
         self._needs_reasoning = False
         # So are the answers that it takes only as a tool, with other tools or without.
@@ -93,6 +97,9 @@ class SingleModel(Model):
                 record = Exchange(
                     self.name, turn.totals.attempts + 1, self._build(turn, retry)
                 )
+                if turn.span:
+                    model, facts = self._trace_attributes, self._provider.facts
+                    turn.span.describe_attempt(model, facts, record.request, retry)
                 started = time.perf_counter()
                 try:
                     async with contextlib.aclosing(
@@ -120,6 +127,8 @@ class SingleModel(Model):
             remedy = retry.revise(record.error, record.request)
             if remedy is None:
                 raise record.error
+            failed = record.attempt, self.name, error_type(record.error)
+            log.warning("attempt %d on %s failed (%s); %s", *failed, remedy)
             cause = shorten(str(record.error), 300)
             turn.totals.notes.append(
                 f"attempt {record.attempt} on {self.name}: {cause}; {remedy}"

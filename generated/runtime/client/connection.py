@@ -20,6 +20,7 @@ from .headers import ResponseHeaders
 from .pools import Pool, Slot, default_max_connections
 from .redaction import Redactor, secrets_in
 from .retries import RetryState
+from .tracing import server_attributes
 from .transport import OutOfTime, Post, Transport, TransportFailure
 from .turn import TurnOutput, TurnRequest
 from .waiting import finish_now
@@ -45,6 +46,7 @@ class Connection(SingleModel):
         super().__init__(*arguments, base_url=address.custom_url, **settings)
         self.address = address
         self.credentials = credentials
+        self._trace_attributes |= server_attributes(address.url(""))
         self._new_transport = new_transport
         self._size = max_connections or default_max_connections()
         self._pools: dict[Any, Pool] = {}  # by event loop; None is for blocking calls

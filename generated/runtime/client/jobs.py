@@ -29,6 +29,8 @@ class Job:
         self.outcome: Future[Any] = Future()
         self._timeout = timeout
         self.ends_at = math.inf
+        # This is entered around the function, in the thread or the task that runs it.
+        self.scope: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
 
     async def begin(self, is_alone: bool) -> None:
         """`is_alone` says that no other job needs to run at the same time."""
@@ -60,7 +62,8 @@ class BlockingJob(Job):
             _start_thread(self._call, self.outcome)
 
     def _call(self) -> Any:
-        return refuse_awaitable(self.function())
+        with self.scope:
+            return refuse_awaitable(self.function())
 
     @staticmethod
     async def wait_for_one(jobs: Sequence[BlockingJob]) -> None:
@@ -94,7 +97,9 @@ class AsyncJob(Job):
                 self.outcome.cancel()
             if self.outcome.set_running_or_notify_cancel():
                 try:
-                    self.outcome.set_result(await self._call())
+                    with self.scope:
+                        result = await self._call()
+                    self.outcome.set_result(result)
                 except BaseException as error:  # noqa: BLE001
                     self.outcome.set_exception(error)
 

@@ -88,7 +88,7 @@ class ToolLoop:
         self._prepare = given.pop("prepare", None)
         # One run is one conversation, so a router keeps it on one model.
         self._options = {**given, "key": given.get("key") or os.urandom(8).hex()}
-        self._totals = Totals()
+        self.totals = Totals()
 
     async def run(
         self, take_turn: Callable[[TurnRequest], TurnOutput], is_streamed: bool
@@ -127,7 +127,7 @@ class ToolLoop:
                                 yield part if isinstance(part, list) else [part]
                 except InvalidAnswer as error:
                     correction = error.correction()
-                    self._totals.notes += [*error.reply.notes, f"{error}; asking again"]
+                    self.totals.notes += [*error.reply.notes, f"{error}; asking again"]
                     yield [TurnRestarted(str(error))]
                     continue
                 except ReplyError as error:
@@ -135,23 +135,23 @@ class ToolLoop:
                         raise
                     reply = error.reply  # the model is told of these in their results
                 finally:
-                    self._totals.count(turn.totals.usage or usage())
-                    self._totals.attempts += turn.totals.attempts
+                    self.totals.count(turn.totals.usage or usage())
+                    self.totals.attempts += turn.totals.attempts
                 assert reply
                 await self._record(reply)
                 yield [TurnEnded(reply)]
                 if not reply.wants_tool and reply.outcome != "paused":
                     text, notes = paused_text + reply.text, list(reply.notes)
                     last = dataclasses.replace(reply, text=text, notes=notes)
-                    yield self._totals.write_to(last)
+                    yield self.totals.write_to(last)
                     return
                 paused_text = "" if reply.wants_tool else paused_text + reply.text
-                self._totals.notes += reply.notes
+                self.totals.notes += reply.notes
                 turn_calls = open_calls = reply.message.get("tool_calls", ())
                 correction = []
         except Exception as error:
             if isinstance(error, Error) or not hasattr(error, "usage"):
-                vars(error)["usage"] = self._totals.usage or usage()
+                vars(error)["usage"] = self.totals.usage or usage()
             raise
         finally:
             del _under_way[id(self._messages)]
@@ -221,7 +221,7 @@ class ToolLoop:
         for call in (*ready, *waiting):
             call.key = call.key or _new_key()
         # A run that only pauses is saved too, as the caller may have added to it.
-        is_new_pause = waiting and not self._totals.attempts
+        is_new_pause = waiting and not self.totals.attempts
         if (answers or is_new_pause) and not ready:  # or the first start saves them
             await self._recorder.save()
         runner = CallRunner(self._recorder, self._handlers, self._context)

@@ -14,7 +14,8 @@ from ..request.options import Tools
 from ..response.errors import ProviderError, ReplyError
 from .event_streams import AsyncEventStream, EventStream
 from .handlers import Handler
-from .loop import RunOptions, ToolLoop
+from .loop import RunOptions, RunOutput, ToolLoop
+from .tracing import RunSpan, TurnSpan, current_tracer
 from .turn import SendOptions, Totals, TurnOutput, TurnRequest
 from .waiting import ASYNC, BLOCKING, Waits, finish_now
 
@@ -25,6 +26,7 @@ class Model:
     """One instance serves any number of conversations, threads and tasks."""
 
     name: str
+    _trace_attributes: Mapping[str, Any] = {}  # what is known before a turn starts
 
     def send(
         self,
@@ -107,7 +109,7 @@ class Model:
         loop = ToolLoop(
             BLOCKING, messages, handlers, context, {**options, "output": output}
         )
-        return finish_now(_drain(loop.run(self._answer, is_streamed=False)))
+        return finish_now(_drain(self._run(loop, is_streamed=False)))
 
     @overload
     async def arun(
@@ -141,7 +143,7 @@ class Model:
         loop = ToolLoop(
             ASYNC, messages, handlers, context, {**options, "output": output}
         )
-        return await _drain(loop.run(self._answer, is_streamed=False))
+        return await _drain(self._run(loop, is_streamed=False))
 
     @overload
     def stream_run(
@@ -175,7 +177,7 @@ class Model:
         loop = ToolLoop(
             BLOCKING, messages, handlers, context, {**options, "output": output}
         )
-        return EventStream(loop.run(self._answer, is_streamed=True))
+        return EventStream(self._run(loop, is_streamed=True))
 
     @overload
     def astream_run(
@@ -208,7 +210,7 @@ class Model:
         loop = ToolLoop(
             ASYNC, messages, handlers, context, {**options, "output": output}
         )
-        return AsyncEventStream(loop.run(self._answer, is_streamed=True))
+        return AsyncEventStream(self._run(loop, is_streamed=True))
 
     def close(self) -> None:
         """Close the connections that blocking calls opened."""
@@ -256,7 +258,20 @@ class Model:
             TurnRequest(waits, messages, tools, given, is_streamed, True, Totals())
         )
 
-    async def _answer(self, turn: TurnRequest) -> TurnOutput:
+    def _run(self, loop: ToolLoop, is_streamed: bool) -> RunOutput:
+        steps = loop.run(self._answer, is_streamed)
+        if tracer := current_tracer():
+            return RunSpan(tracer).around(steps, self._trace_attributes, loop.totals)
+        return steps
+
+    def _answer(self, turn: TurnRequest) -> TurnOutput:
+        if tracer := current_tracer():
+            span = TurnSpan(tracer)
+            steps = self._with_totals(turn._replace(span=span))
+            return span.around(steps, turn, self._trace_attributes)
+        return self._with_totals(turn)
+
+    async def _with_totals(self, turn: TurnRequest) -> TurnOutput:
         """`take_turn`, with the totals of all attempts put on its reply or its error."""
         totals = turn.totals
         output = self.take_turn(turn)

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import random
 import re
@@ -34,6 +35,19 @@ _ABOUT_ANSWER = re.compile(
     re.IGNORECASE,
 )
 _jitter = random.SystemRandom()  # neither reads nor moves the program's own seed
+# Retries and fallbacks are logged here. Without a handler, Python would print them.
+log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())
+
+
+def error_type(error: BaseException) -> str:
+    """A word for logs and traces. An error's text could quote the conversation."""
+    if type(error) is ProviderError:
+        if error.timed_out:
+            return "timeout"
+        if error.status and error.status >= 300:
+            return str(error.status)
+    return type(error).__name__
 
 
 class RetryState:

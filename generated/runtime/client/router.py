@@ -16,6 +16,7 @@ from ..errors import Error, RequestError, refuse_other_runtime, shorten
 from ..json_codec import to_bytes
 from ..response.errors import ProviderError, ReplyError
 from .model import Model
+from .retries import error_type, log
 from .route_health import RouteHealth, is_outage
 from .turn import (
     Routing,
@@ -104,6 +105,8 @@ class Router(Model):
                     options=layered(options, route.options), routing=routing
                 )
                 name, health = route.model.name, self._health[route]
+                if outage or route is not first:
+                    log.warning("falling back to %s", name)
                 started = time.monotonic()
                 try:
                     async with contextlib.aclosing(route.model.take_turn(own)) as steps:
@@ -120,6 +123,7 @@ class Router(Model):
                         raise
                     is_late = time.monotonic() >= ends_at - _TIMER_SLACK
                     health.record_outage(error, started, is_late)
+                    log.warning("%s is down (%s)", name, error_type(error))
                     if turn.is_committed or is_late:
                         raise
                     outage = error
@@ -128,6 +132,7 @@ class Router(Model):
                 except RequestError as error:
                     if route is first:
                         raise
+                    log.warning("%s cannot take this request", name)
                     turn.totals.notes.append(f"{name} cannot stand in: {error}")
         assert outage
         raise outage

@@ -34,6 +34,7 @@ from ..json_codec import encode, simplify
 from .decisions import Handlers, OutcomeUnknown
 from .handlers import Handler, is_tool_error
 from .jobs import Job, NeedsAsync
+from .tracing import ToolSpan, current_tracer
 from .waiting import Waits
 
 MAX_AT_ONCE = 256
@@ -128,6 +129,8 @@ class CallRunner:
             function = handler.bind(call, self._context)
             jobs.append(self._waits.job_class(function, handler.timeout))
             self._running.append(_Started(call, call.status, handler, jobs[-1]))
+            if tracer := current_tracer():
+                jobs[-1].scope = ToolSpan(tracer, call, handler.tool)
             call.status = "started"
         if jobs:
             await self._recorder.save()
@@ -143,6 +146,8 @@ class CallRunner:
             if result := self._result_of(each):
                 self._recorder.add_result(each.call, result)
                 events.append(ToolFinished(each.call, result))
+            if isinstance(span := each.job.scope, ToolSpan):
+                span.end(each.job.outcome, result, self._is_stopping)
             has_changed |= each.call.status != "started"
         if has_changed:
             await self._recorder.save()

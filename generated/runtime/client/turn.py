@@ -18,6 +18,7 @@ from .waiting import Waits
 
 if TYPE_CHECKING:
     from .retries import RetryState
+    from .tracing import TurnSpan
 
 # A model yields a streamed turn's events as they come, and then the reply.
 TurnOutput: TypeAlias = AsyncGenerator[list[Event] | TurnRestarted | Reply, None]
@@ -103,6 +104,7 @@ class TurnRequest(NamedTuple):
     # True in a run, whose caller is told with TurnRestarted to discard earlier output.
     may_restart: bool = False
     routing: Routing | None = None
+    span: TurnSpan | None = None
 
     @property
     def is_committed(self) -> bool:

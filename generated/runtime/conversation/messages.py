@@ -30,6 +30,7 @@ class ToolCall(Generic[Offered_co]):
     status: CallStatus | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        self.is_id_made_up = False  # the provider gave none; this is not saved
         self._args: Tool | None = None
         self._checked: JsonObject | None = None  # the arguments that `_args` came from
 

@@ -48,6 +48,7 @@ class Endpoint(NamedTuple):
     headers_variable: str = ""  # holds lines of "Name: value"
     left_out_headers: tuple[str, ...] = ()  # of the provider's own
     needs_key: bool = True
+    trace_name: str = ""  # the provider's name in traces, if not the endpoint's own
     max_tools: int | None = None
     takes_named_choice: bool = True
     declarations: str = ""  # the provider whose form of the tools is sent, if another
@@ -87,6 +88,10 @@ class Facts:
     quota_codes: frozenset[str] = frozenset()
     bad_call_codes: frozenset[str] = frozenset()
     missing_reasoning_codes: frozenset[str] = frozenset()
+    trace_operation: str = "chat"
+    # The members of a response that hold its id, and the model that answered.
+    id_field: str = "id"
+    model_field: str = "model"
     max_unstreamed_tokens: int | None = None  # how far a retry may raise max_tokens
 
     def takes_own_ids(self, origin: str) -> bool:

@@ -118,7 +118,7 @@ def _calls(
     seen: set[str] = set()
     for number, (part, wire_name, sent, is_cut) in enumerate(reading.calls, start=1):
         id = part.id
-        if not id or id in seen:
+        if is_id_made_up := not id or id in seen:
             turn = len(context.history.turns) if context.history else 0
             source = f"{reading.reply_id} {turn} {number} {wire_name} {as_text(sent)}"
             part.id = f"call_{fingerprint(source, 24)}"
@@ -131,7 +131,9 @@ def _calls(
         if is_cut or (is_turn_cut and (ends_turn or is_empty(sent))):
             calls.append(RejectedCall(id, name, as_text(sent), "truncated", [_CUT_OFF]))
         else:
-            calls.append(_call(id, name, sent, context, is_turn_cut, notes))
+            calls.append(call := _call(id, name, sent, context, is_turn_cut, notes))
+            if isinstance(call, ToolCall):
+                call.is_id_made_up = is_id_made_up
     return calls
 
 
