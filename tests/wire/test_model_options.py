@@ -134,3 +134,9 @@ def test_a_streamed_call_is_answered_in_its_container(desk, event):
             changes["container"] = CONTAINER if each["type"] == event else None
     messages = [QUESTION, desk.stream(events).reply.message, results(("a", 1))]
     assert desk.request(messages).body["container"] == "container_1"
+
+
+def test_a_scripted_model_takes_every_option(package):
+    options = {"top_p": 0.5, "seed": 7, "stop": "END", "show_reasoning": True}
+    pdf = package.Document(b"%PDF-1.4", "application/pdf")
+    assert package.ScriptedModel(["Hi"]).send([user([pdf])], **options).text == "Hi"

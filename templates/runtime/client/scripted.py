@@ -133,6 +133,7 @@ class _ScriptedProvider(Provider):
             "tools": tools,
             "tool_choice": prompt.choice,
             "max_tokens": prompt.max_tokens,
+            **prompt.sampling(top_p="top_p", seed="seed", stop="stop"),
         }
 
     def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject:
