@@ -160,11 +160,17 @@ class Candidate:
     def _is_models_fault(self, error: Any) -> bool:
         """Some providers catch a bad call themselves, and send an error in its place."""
         codes = self._provider.facts.bad_call_codes
+        if self._is_non_answer(error):
+            return True
         if isinstance(error, self._package.api.ReplyError):
             return error.reply.outcome != "failed" or error.reply.stop in codes
         http_errors = self._package.module("runtime.response.http_errors")
         kind: str | None = http_errors.error_kind(self._provider.facts, error.body)
         return kind == "bad_call"
+
+    def _is_non_answer(self, error: Any) -> bool:
+        non_answers = self._package.module("runtime.response.non_answers")
+        return isinstance(error, non_answers.NonAnswerError)
 
     def _observe(self, exchange: Any) -> None:
         reply, error = exchange.reply, exchange.error
@@ -172,7 +178,9 @@ class Candidate:
             return
         made = reply.message.get("tool_calls", ()) if reply else ()
         lost = None
-        if error and not made:
+        if self._is_non_answer(error):
+            lost = ("no_answer", str(error))
+        elif error and not made:
             is_cut = reply and reply.outcome == "truncated"
             lost = ("truncated" if is_cut else "malformed", str(error))
         answer = Answer(

@@ -194,3 +194,17 @@ def test_the_table_compares_models_and_shows_their_words_as_text(project):
         in rows
     )
     assert r"line 2: called \x1b[2J ::error::[bold]" in rows
+
+
+def test_a_turn_that_is_no_answer_is_an_invalid_try(project):
+    markup = says("<tool_call><function=lookup_order></function></tool_call>")
+    project.server.script = script = {
+        "markup, then right": [markup, GOOD],
+        "markup twice": [markup],
+        "empty twice": [says(None)],
+    }
+    project.write(*map(lookup, script))
+    model = project.figures()
+    assert (model["answered"], model["provider_errors"]) == (3, 0)
+    assert counts(model, *RATES) == [(0, 3), (1, 3), (1, 3), (1, 3), (1, 3)]
+    assert "tool parser" in project.run().stdout

@@ -3,7 +3,7 @@ import functools
 import pytest
 
 from ..support import build_package
-from .desk import SPECS, Desk
+from .desk import OPEN_SPECS, SPECS, Desk
 from .recordings import Packages
 from .servers import PROVIDERS
 
@@ -18,6 +18,17 @@ def recorded(tmp_path_factory):
 @pytest.fixture(scope="session")
 def package(tmp_path_factory):
     return build_package(tmp_path_factory.mktemp("desk"), SPECS)
+
+
+@pytest.fixture(scope="session")
+def open_package(tmp_path_factory):
+    return build_package(tmp_path_factory.mktemp("open"), OPEN_SPECS)
+
+
+@pytest.fixture(params=PROVIDERS)
+def files(request, open_package):
+    """Like `desk`, with tools for which `{}` and many wrong readings are valid too."""
+    return Desk(open_package, request.param)
 
 
 @pytest.fixture(params=PROVIDERS)

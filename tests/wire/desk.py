@@ -36,6 +36,16 @@ SPECS = [
         for name in ("queue.size", "queue_size", "7 days/open")
     ),
 ]
+_OPTIONAL = {
+    "path": {"type": "string"},
+    "limit": {"type": "integer"},
+    "deep": {"type": "boolean"},
+    "where": {},
+}
+OPEN_SPECS = [
+    tool(name, {"type": "object", "properties": _OPTIONAL})
+    for name in ("ls", "ls_all", "rm")
+]
 
 
 class Desk:
@@ -105,5 +115,5 @@ def history_of(body):
     return body.get("messages") or body.get("contents") or body.get("input") or []
 
 
-def only(*providers):
-    return pytest.mark.parametrize("desk", providers, indirect=True)
+def only(*providers, fixture="desk"):
+    return pytest.mark.parametrize(fixture, providers, indirect=True)

@@ -68,7 +68,7 @@ def test_a_value_encoded_twice_is_decoded_and_reported(desk):
     reply = desk.answer("", [call("a", "merge", {"ids": "[7, 9]"})]).reply
     assert reply.tool_calls[0].arguments == {"ids": [7, 9]}
     assert "/ids" in reply.notes[0]
-    for text in ("[7,", "7 or 9", '["7"]'):
+    for text in ("[7,", "7 or 9", '["seven"]'):
         assert kinds(desk.answer("", [call("a", "merge", {"ids": text})])) == [
             "invalid"
         ]
@@ -162,9 +162,8 @@ def test_renamed_properties_are_restored_and_replayed_as_declared(desk):
 
 @pytest.mark.parametrize("id", ["", "same"])
 def test_missing_and_repeated_ids_become_distinct(desk, id):
-    ending = desk.stream(
-        servers.events(desk.name, "", [call(id, "ticket", {"n": 1})] * 3)
-    )
+    calls = [call(id, "ticket", {"n": n}) for n in range(3)]
+    ending = desk.stream(servers.events(desk.name, "", calls))
     assert len({each.id for each in ending.reply.tool_calls} - {""}) == 3
 
 

@@ -42,8 +42,12 @@ def check_reply(exchange, package, request):
     reply = ending.reply
     assert not isinstance(ending.error, package.ProviderError), ending.error
     assert (reply.stop or None) == (expect["stop"] or None)
+    # Reasoning that opens a Chat reply's text, in tags, is no part of the answer.
+    if exchange["wire"] == "openai_chat" and expect["text"].startswith("<think>"):
+        thought, _, answer = expect["text"][len("<think>") :].partition("</think>")
+        assert (reply.reasoning, reply.text) == (thought, answer.lstrip())
     # A refusal's explanation stands in for text that is missing.
-    if expect["text"] or reply.outcome != "refused":
+    elif expect["text"] or reply.outcome != "refused":
         assert reply.text == expect["text"]
     check_usage(exchange, reply)
     is_barren = reply.outcome == "truncated" and not (
@@ -52,7 +56,10 @@ def check_reply(exchange, package, request):
     assert bool(ending.error) == bool(
         reply.rejected or reply.outcome == "failed" or is_barren
     ), ending.error
-    if reply.outcome == "failed":
+    # This turn has reasoning and nothing else, which is no answer.
+    if exchange["id"] == "a74c10c26ebf":
+        assert "only reasoning" in str(ending.error)
+    elif reply.outcome == "failed":
         assert expect["stop"].lower() in _FAILURES
     if reply.outcome in ("refused", "failed"):
         assert not ending.calls

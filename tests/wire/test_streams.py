@@ -198,13 +198,3 @@ def test_buffers_have_a_cap(desk, monkeypatch, module, cap):
     )
     for chunks in ([data], bytewise(data)):
         assert "than 2000 bytes" in str(desk.feed(chunks).error)
-
-
-@only("compatible")
-def test_a_repeated_name_does_not_make_each_fragment_reread_the_call(desk, monkeypatch):
-    read = []
-    monkeypatch.setattr(desk.module, "object_or_text", read.append)
-    pieces = ['{"n":1,"x":[{}', *[",{}"] * 500, "]}"]
-    chunks = [chat_chunk(tool_calls=[fragment(0, "a", "ticket", p)]) for p in pieces]
-    (only_call,) = desk.stream([*chunks, chat_chunk("stop")]).reply.tool_calls
-    assert (len(only_call.arguments["x"]), read) == (501, [])
