@@ -159,7 +159,8 @@ def test_the_deadline_ends_a_handshake_that_gets_no_answer(shop, via):
 @pytest.mark.parametrize("is_async", [False, True], ids=["blocking", "async"])
 def test_the_deadline_ends_the_wait_for_a_connection(shop, serve, is_async):
     held = threading.Event()
-    server = serve(Response([held, b'{"choices": [{"message": {}}]}']), chat("Hi"))
+    first_reply = b'{"choices": [{"message": {"content": "Hello"}}]}'
+    server = serve(Response([held, first_reply]), chat("Hi"))
 
     async def main(llm):
         def send(**options):

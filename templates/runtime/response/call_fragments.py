@@ -74,7 +74,9 @@ class CallFragments:
         """Returns a dict for more members of the fragment's call, such as its state."""
         index, id = fragment.get("index"), fragment.get("id") or None
         function = fragment.get("function") or {}
-        name, text = function.get("name"), as_text(function.get("arguments"))
+        name, text = function.get("name"), function.get("arguments")
+        if not isinstance(text, str):
+            text = as_text(text)
         call = self._with_both.get((index, id)) if id else self._at_index.get(index)
         if name:
             call = self._place_named(call, index, id, str(name), text)
@@ -223,6 +225,8 @@ class CallFragments:
 
 def _doubt_empty_calls(calls: list[_Call]) -> None:
     """A call with no text would run with `{}`, though its text may have gone astray."""
+    if all(call.arguments.pieces for call in calls):
+        return
     has_spare_text = any(call.arguments.has_conflict() for call in calls)
     for call in calls:
         if call.namesake and not call.namesake.arguments.pieces:

@@ -45,10 +45,8 @@ def _whole_json(data: bytes) -> Any:
         return None
 
 
-def _require_text(value: Any) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"expected text, not {type(value).__name__}")
-    return value
+def _not_text(value: Any) -> TypeError:
+    return TypeError(f"expected text, not {type(value).__name__}")
 
 
 class BaseStream(Typed[Output_co, Offered_co]):
@@ -66,7 +64,8 @@ class BaseStream(Typed[Output_co, Offered_co]):
         self._size = 0
         self._events: list[Event] = []
         self._open_calls: dict[Hashable, int] = {}
-        self._arguments = defaultdict[Hashable, StreamedArguments](StreamedArguments)
+        self._arguments: dict[Hashable, StreamedArguments]
+        self._arguments = defaultdict(StreamedArguments)
         self._call_count = 0
         self._has_begun = False
         answer_name = self.context.tools.answer_name
@@ -200,11 +199,15 @@ class BaseStream(Typed[Output_co, Offered_co]):
     # For the subclass to call. `key` is whatever tells its calls apart.
 
     def show_text(self, text: str) -> None:
-        if _require_text(text):
+        if not isinstance(text, str):
+            raise _not_text(text)
+        if text:
             self._events.append(TextDelta(text))
 
     def show_reasoning(self, text: str) -> None:
-        if _require_text(text):
+        if not isinstance(text, str):
+            raise _not_text(text)
+        if text:
             self._events.append(ReasoningDelta(text))
 
     def start_call(self, key: Hashable, id: str | None, name: str | None) -> None:
@@ -216,7 +219,9 @@ class BaseStream(Typed[Output_co, Offered_co]):
         self._call_count += 1
 
     def show_arguments(self, key: Hashable, text: str) -> None:
-        if text and self._arguments[key].add(_require_text(text)):
+        if text and not isinstance(text, str):
+            raise _not_text(text)
+        if text and self._arguments[key].add(text):
             index = self._open_calls.get(key)
             if index is not None:
                 self._events.append(ArgumentsDelta(index, text))
