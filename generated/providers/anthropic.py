@@ -461,7 +461,7 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
         elif kind == "content_block_stop":
             self.end_call(event["index"])
         elif kind in ("message_start", "message_delta"):
-            changes = event["message" if kind == "message_start" else "delta"]
+            changes = event.get("message" if kind == "message_start" else "delta") or {}
             container = changes.get("container") or self.reply.get("container")
             self.reply.update(changes, **given(container=container))
             # The counts are running totals, so later ones replace earlier ones
@@ -489,6 +489,8 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
         if delta["type"] == "text_delta":
             self.show_text(delta["text"])
         elif delta["type"] == "input_json_delta":
+            if self.blocks[index]["type"] in ("text", "thinking"):
+                raise ValueError(f"block {index} is no call, but is sent arguments")
             self.show_arguments(index, delta["partial_json"])
         elif delta["type"] == "thinking_delta":
             self.show_reasoning(delta["thinking"])
@@ -505,7 +507,7 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
                 if key == "citation":
                     block["citations"] = [*(block.get("citations") or ()), *pieces]
                 elif key == "partial_json":
-                    if text := "".join(pieces):
+                    if text := self.arguments_of(index).text():
                         block["input"] = object_or_text(text)
                 elif key in _TEXT_KEYS:
                     block[key] = (block.get(key) or "") + "".join(pieces)

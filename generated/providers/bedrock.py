@@ -468,6 +468,8 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
             self.take_delta(body["contentBlockIndex"], body["delta"])
         elif kind == "contentBlockStart":
             index = body["contentBlockIndex"]
+            if index in self.starts:
+                raise ValueError(f"block {index} starts twice")
             self.starts[index], self.deltas[index] = body["start"], {}
             call = body["start"].get("toolUse")
             if call and call.get("type") != "server_tool_use":
@@ -485,8 +487,9 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
         if "text" in delta:
             self.show_text(delta["text"])
         elif "toolUse" in delta:
-            delta = delta["toolUse"]
-            self.show_arguments(index, delta["input"])
+            if index not in self.starts:
+                raise ValueError(f"block {index} is no call, but is sent arguments")
+            self.show_arguments(index, delta["toolUse"]["input"])
         elif "reasoningContent" in delta:
             delta = {
                 f"reasoning.{key}": piece
@@ -498,22 +501,22 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
             collected.setdefault(key, []).append(piece)
 
     def assemble(self) -> JsonObject:
-        blocks = (
-            _assemble_block(self.starts.get(index, {}), deltas)
-            for index, deltas in self.deltas.items()
-        )
+        blocks = map(self.assemble_block, self.deltas)
         message = {"role": "assistant", "content": [block for block in blocks if block]}
         return {**self.reply, "output": {"message": message}}
+
+    def assemble_block(self, index: int) -> JsonObject:
+        start = self.starts.get(index, {})
+        if "toolUse" in start:
+            input = object_or_text(self.arguments_of(index).text())
+            return {"toolUse": {**start["toolUse"], "input": input}}
+        return _assemble_block(start, self.deltas[index])
 
 
 def _assemble_block(start: JsonObject, deltas: dict[str, list[Any]]) -> JsonObject:
     def joined(key: str) -> str:
         return "".join(deltas.get(key, ()))
 
-    if "toolUse" in start:
-        return {
-            "toolUse": {**start["toolUse"], "input": object_or_text(joined("input"))}
-        }
     if "toolResult" in start:
         content = [block for blocks in deltas.get("toolResult", ()) for block in blocks]
         return {"toolResult": {**start["toolResult"], "content": content}}

@@ -13,6 +13,7 @@ from ..runtime.provider import (
     Assistant,
     BaseStream,
     Call,
+    CallFragments,
     Document,
     Endpoint,
     Facts,
@@ -27,10 +28,9 @@ from ..runtime.provider import (
     Results,
     Usage,
     User,
-    as_text,
     encode,
     given,
-    object_or_text,
+    is_empty,
     provider_error,
     usage,
 )
@@ -350,15 +350,12 @@ def _assistant(turn: Assistant, prompt: Prompt) -> JsonObject:
         message["tool_calls"] = [_call(call) for call in turn.calls]
     if turn.parts:
         _restore_reasoning(message, turn)
-    if prompt.fill_reasoning and not message.keys() & {
-        "reasoning_content",
-        "reasoning_details",
-    }:
+    has_reasoning = message.keys() & {"reasoning_content", "reasoning_details"}
+    if prompt.fill_reasoning and not has_reasoning:
         # Some servers take an empty text for a missing one.
         message["reasoning_content"] = message.get("reasoning") or "..."
-        if (
-            note := "filled in reasoning_content, which this server requires"
-        ) not in prompt.notes:
+        note = "filled in reasoning_content, which this server requires"
+        if note not in prompt.notes:
             prompt.notes.append(note)
     # Gemini refuses a call with no signature, and takes a placeholder for one that it
     # did not make (https://ai.google.dev/gemini-api/docs/thought-signatures#faqs).
@@ -383,7 +380,9 @@ def _result(result: Result) -> JsonObject:
 
 def _restore_reasoning(message: JsonObject, turn: Assistant) -> None:
     for state in turn.opaque:
-        if "thinking" not in state:
+        if "tagged" in state:
+            message["content"] = f"{state['tagged']}{turn.text}"
+        elif "thinking" not in state:
             message.update(state)
     if thinking := [state for state in turn.opaque if "thinking" in state]:
         message["content"] = [*thinking, _part(turn.text)] if turn.text else thinking
@@ -403,6 +402,8 @@ def _read(reply: JsonObject) -> Reading:
     reading.reply_id = reply.get("id"), reply.get("created")
     if message.get("refusal"):
         reading.outcome, reading.refusal = "refused", message["refusal"]
+    # Audio and images are answers too, which the caller finds in the raw reply.
+    reading.has_server_work = bool(message.get("audio") or message.get("images"))
     # OpenRouter reports a cut call as complete, and only the stop word of the server
     # behind it tells otherwise (recording f7cc4f3dd165).
     upstream = OUTCOMES.get(choice.get("native_finish_reason"))
@@ -410,17 +411,24 @@ def _read(reply: JsonObject) -> Reading:
         reading.outcome = upstream
     _read_reasoning(reading, message)
     # Mistral's models send a list of parts when they reason (recording 62f5d73fe18e).
-    content = message.get("content") or ""
+    content, text = message.get("content") or "", ""
     for part in content if isinstance(content, list) else [{"text": content}]:
         if part.get("type") == "thinking":
             reading.add_reasoning(_thought(part), given(**part))
         elif "text" in part:
-            reading.add_text(part["text"])
+            text += part["text"]
+
+    _read_text(reading, text, has_calls=bool(message.get("tool_calls")))
     for call in message.get("tool_calls") or ():
         function = call["function"]
         name, arguments = function.get("name"), function.get("arguments")
+        # Empty arguments mean {} only if a finish reason says that no more will come.
+        is_unfinished = not stop and is_empty(arguments)
+        is_cut = is_unfinished or call.get("status") == "incomplete"
         wire = given(extra_content=call.get("extra_content"))
-        reading.add_call(call.get("id"), name, arguments, wire)
+        reading.add_call(call.get("id"), name, arguments, wire, is_cut)
+        if is_unfinished and reading.outcome == "done":
+            reading.outcome = "truncated"
     return reading
 
 
@@ -451,6 +459,68 @@ def _read_reasoning(reading: Reading, message: JsonObject) -> None:
         shown = shown or "".join(map(_detail_text, details))
         reading.is_bound = any("anthropic" in (d.get("format") or "") for d in details)
     reading.add_reasoning(shown, state)
+
+
+# A server with no reasoning parser leaves the reasoning at the start of the text, in
+# the model's own tags (recording 4328e5bf2fab).
+_CLOSING_TAGS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<seed:think>": "</seed:think>",
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+}
+_MAX_INDENT = 100  # how much whitespace may come before the opening tag
+
+
+class _TaggedText:
+    """Splits text into reasoning and answer, in whatever pieces it arrives."""
+
+    def __init__(self) -> None:
+        self.place = "start"  # then "reasoning", "gap" and "answer"
+        self.held = ""  # may be the start of a tag
+        self.closing = ""
+
+    def split(self, piece: str, is_last: bool = False) -> tuple[str, str]:
+        text, reasoning, self.held = self.held + piece, "", ""
+        if self.place == "start":
+            text = self.after_opening(text, is_last)
+        if self.place == "reasoning":
+            reasoning, is_closed, text = text.partition(self.closing)
+            start = reasoning.rfind(self.closing[0])
+            if is_closed:
+                self.place = "gap"
+            elif self.closing.startswith(reasoning[start:]) and not is_last:
+                reasoning, self.held = reasoning[:start], reasoning[start:]
+        if self.place == "gap" and (text := text.lstrip()):
+            self.place = "answer"
+        return reasoning, text
+
+    def after_opening(self, text: str, is_last: bool) -> str:
+        rest = text[:_MAX_INDENT].lstrip() + text[_MAX_INDENT:]
+        for opening, closing in _CLOSING_TAGS.items():
+            if rest.startswith(opening):
+                self.place, self.closing = "reasoning", closing
+                return rest.removeprefix(opening)
+            if opening.startswith(rest) and not is_last:
+                self.held = text
+                return ""
+        self.place = "answer"
+        return text
+
+
+def _read_text(reading: Reading, text: str, has_calls: bool) -> None:
+    """The tagged reasoning is kept as it came, to go back before the answer."""
+    if not text:
+        return
+    tagged = _TaggedText()
+    reasoning, answer = tagged.split(text, is_last=True)
+    if tagged.closing:
+        reading.add_reasoning(reasoning, {"tagged": text.removesuffix(answer)})
+    if tagged.place == "reasoning" and reading.outcome == "done" and not has_calls:
+        reading.outcome = "truncated"
+    reading.add_text(answer)
 
 
 def _detail_text(detail: JsonObject) -> str:
@@ -489,11 +559,10 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
         self.reply: JsonObject = {}
         self.choice: JsonObject = {"index": 0, "finish_reason": None}
         self.texts: dict[str, list[str]] = {}
-        self.calls: list[JsonObject] = []
-        self.latest_at: dict[Any, int] = {}  # a call's position, by the stream's index
-        self.position_of: dict[tuple[Any, Any], int] = {}  # by index and id
+        self.calls = CallFragments(self)
         self.details: list[JsonObject] = []
         self.extra_content: Any = None
+        self.tagged = _TaggedText()
         self.thinking: JsonObject = {}
         self.thoughts: list[str] = []
 
@@ -501,26 +570,33 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
         if not self.reply.get("id"):
             for key in ("id", "created", "model"):
                 self.reply[key] = event.get(key)
-        if counts := event.get("usage"):
+        if (counts := event.get("usage")) and isinstance(counts, dict):
             self.reply["usage"] = counts
-        # Groq may report usage only under a key of its own (recording 66a294bb99f0).
-        groq = event.get("x_groq") or {}
-        if not counts and groq.get("usage"):
-            self.reply["usage"] = groq["usage"]
         for choice in event.get("choices") or ():
-            if choice.get("index"):
+            if not choice or choice.get("index"):
                 continue
             if choice.get("error"):
                 raise provider_error(FACTS, choice, 200)
             self.take_delta(choice.get("delta") or {})
             if choice.get("finish_reason"):
                 self.choice |= {k: v for k, v in choice.items() if v and k != "delta"}
-                self.complete()
+                self.end_turn()
+        if isinstance(groq := event.get("x_groq"), dict):
+            # Groq may report usage only here (recording 66a294bb99f0).
+            if not counts and groq.get("usage"):
+                self.reply["usage"] = groq["usage"]
+            # This says why Groq has stopped a stream early, which another attempt may
+            # cure (groq SDK, chat_completion_chunk.py).
+            if groq.get("error"):
+                error = provider_error(FACTS, groq, 200)
+                error.retryable = True
+                raise error
 
     def take_done(self) -> None:
-        # Some servers never send a finish reason (recording 8eefdb044b43).
-        if self.texts or self.calls:
-            self.complete()
+        # Some servers never send a finish reason (recording 8eefdb044b43). Their turn
+        # is complete unless it is empty, or stops in the middle of a call.
+        if not self.is_complete and self.calls.ends_whole(has_text=bool(self.texts)):
+            self.end_turn()
 
     def take_delta(self, delta: JsonObject) -> None:
         if reasoning := delta.get("reasoning_content") or delta.get("reasoning"):
@@ -540,49 +616,25 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
                     self.show_reasoning(self.thoughts[-1])
             answer = "".join(part.get("text") or "" for part in parts)
             delta = {**delta, "content": answer}
-        for key in ("content", "refusal"):
-            if text := delta.get(key):
+        if text := delta.get("content"):
+            if self.tagged.place == "answer":
                 self.show_text(text)
-                self.texts.setdefault(key, []).append(text)
+            else:
+                self.show_tagged(text)
+            self.texts.setdefault("content", []).append(text)
+        if text := delta.get("refusal"):
+            self.show_text(text)
+            self.texts.setdefault("refusal", []).append(text)
         for fragment in delta.get("tool_calls") or ():
-            self.take_fragment(fragment)
+            call = self.calls.take(fragment or {})
+            if fragment and fragment.get("extra_content"):
+                call["extra_content"] = fragment["extra_content"]
 
-    def take_fragment(self, fragment: JsonObject) -> None:
-        index, id = fragment.get("index"), fragment.get("id")
-        function = fragment.get("function") or {}
-        name, text = function.get("name"), as_text(function.get("arguments"))
-        position = self.position(index, id)
-        is_known = id and name and position is not None
-        if is_known and _is_copy(self.calls[position or 0], text):
-            return
-        # A name that some servers repeat on every fragment starts no new call.
-        may_be_first = name and (text.startswith("{") if text else not id)
-        if position is None or (may_be_first and _is_whole(self.calls[position])):
-            position = len(self.calls)
-            self.calls.append({"id": None, "name": "", "arguments": []})
-        call = self.calls[position]
-        self.latest_at[index] = position
-        if id:
-            call["id"], self.position_of[index, id] = id, position
-        if name and not call["name"]:
-            call["name"] = name
-            self.start_call(position, call["id"], name)
-        elif name and name != call["name"]:
-            call["name"] += name
-        if text:
-            call["arguments"].append(text)
-            self.show_arguments(position, text)
-        if fragment.get("extra_content"):
-            call["extra_content"] = fragment["extra_content"]
-
-    def position(self, index: Any, id: Any) -> int | None:
-        """Servers reuse indexes, leave them out, and repeat or omit ids."""
-        position = self.latest_at.get(index)
-        if index is None and self.calls:
-            position = len(self.calls) - 1
-        if position is None or not id or self.calls[position]["id"] in (None, id):
-            return position
-        return self.position_of.get((index, id))
+    def end_turn(self) -> None:
+        if self.tagged.held:
+            self.show_tagged("", is_last=True)
+        self.calls.show_rest()
+        self.complete()
 
     def assemble(self) -> JsonObject:
         message: JsonObject = {"role": "assistant", "content": None}
@@ -595,27 +647,15 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
             thought = [{"type": "text", "text": "".join(self.thoughts)}]
             answer = {"type": "text", "text": message["content"] or ""}
             message["content"] = [{**self.thinking, "thinking": thought}, answer]
-        if self.calls:
-            message["tool_calls"] = [_assemble_call(**call) for call in self.calls]
+        is_cut = OUTCOMES.get(self.choice["finish_reason"]) != "done"
+        if calls := self.calls.assemble(is_cut):
+            message["tool_calls"] = calls
         return {**self.reply, "choices": [{**self.choice, "message": message}]}
 
-
-def _is_whole(call: JsonObject) -> bool:
-    """Whether a streamed call's arguments have ended, so a name must start another."""
-    pieces = call["arguments"]
-    if not pieces or not pieces[-1].rstrip().endswith("}"):
-        return False
-    return isinstance(object_or_text("".join(pieces)), dict)
-
-
-def _is_copy(call: JsonObject, arguments: str) -> bool:
-    """Whether a whole call is being delivered again, which must not run it twice."""
-    return call["arguments"] == [arguments] and _is_whole(call)
-
-
-def _assemble_call(name: str, arguments: list[str], **rest: Any) -> JsonObject:
-    function = {"name": name, "arguments": "".join(arguments)}
-    return {**rest, "type": "function", "function": function}
+    def show_tagged(self, piece: str, is_last: bool = False) -> None:
+        reasoning, answer = self.tagged.split(piece, is_last)
+        self.show_reasoning(reasoning)
+        self.show_text(answer)
 
 
 PROVIDER = CompatibleProvider(FACTS, Stream)

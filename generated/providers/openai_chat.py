@@ -13,6 +13,7 @@ from ..runtime.provider import (
     Assistant,
     BaseStream,
     Call,
+    CallFragments,
     Document,
     Endpoint,
     Facts,
@@ -27,10 +28,9 @@ from ..runtime.provider import (
     Results,
     Usage,
     User,
-    as_text,
     encode,
     given,
-    object_or_text,
+    is_empty,
     provider_error,
     usage,
 )
@@ -283,11 +283,18 @@ def _read(reply: JsonObject) -> Reading:
     reading.reply_id = reply.get("id"), reply.get("created")
     if message.get("refusal"):
         reading.outcome, reading.refusal = "refused", message["refusal"]
+    # Audio and images are answers too, which the caller finds in the raw reply.
+    reading.has_server_work = bool(message.get("audio") or message.get("images"))
     reading.add_text(message.get("content") or "")
     for call in message.get("tool_calls") or ():
         function = call["function"]
         name, arguments = function.get("name"), function.get("arguments")
-        reading.add_call(call.get("id"), name, arguments)
+        # Empty arguments mean {} only if a finish reason says that no more will come.
+        is_unfinished = not stop and is_empty(arguments)
+        is_cut = is_unfinished or call.get("status") == "incomplete"
+        reading.add_call(call.get("id"), name, arguments, is_cut=is_cut)
+        if is_unfinished and reading.outcome == "done":
+            reading.outcome = "truncated"
     return reading
 
 
@@ -309,98 +316,51 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
         self.reply: JsonObject = {}
         self.choice: JsonObject = {"index": 0, "finish_reason": None}
         self.texts: dict[str, list[str]] = {}
-        self.calls: list[JsonObject] = []
-        self.latest_at: dict[Any, int] = {}  # a call's position, by the stream's index
-        self.position_of: dict[tuple[Any, Any], int] = {}  # by index and id
+        self.calls = CallFragments(self)
 
     def take(self, event: JsonObject) -> None:
         if not self.reply.get("id"):
             for key in ("id", "created", "model"):
                 self.reply[key] = event.get(key)
-        if counts := event.get("usage"):
+        if (counts := event.get("usage")) and isinstance(counts, dict):
             self.reply["usage"] = counts
         for choice in event.get("choices") or ():
-            if choice.get("index"):
+            if not choice or choice.get("index"):
                 continue
             if choice.get("error"):
                 raise provider_error(FACTS, choice, 200)
             self.take_delta(choice.get("delta") or {})
             if choice.get("finish_reason"):
                 self.choice |= {k: v for k, v in choice.items() if v and k != "delta"}
-                self.complete()
+                self.end_turn()
 
     def take_done(self) -> None:
-        # Some servers never send a finish reason (recording 8eefdb044b43).
-        if self.texts or self.calls:
-            self.complete()
+        # Some servers never send a finish reason (recording 8eefdb044b43). Their turn
+        # is complete unless it is empty, or stops in the middle of a call.
+        if not self.is_complete and self.calls.ends_whole(has_text=bool(self.texts)):
+            self.end_turn()
 
     def take_delta(self, delta: JsonObject) -> None:
-        for key in ("content", "refusal"):
-            if text := delta.get(key):
-                self.show_text(text)
-                self.texts.setdefault(key, []).append(text)
+        if text := delta.get("content"):
+            self.show_text(text)
+            self.texts.setdefault("content", []).append(text)
+        if text := delta.get("refusal"):
+            self.show_text(text)
+            self.texts.setdefault("refusal", []).append(text)
         for fragment in delta.get("tool_calls") or ():
-            self.take_fragment(fragment)
+            self.calls.take(fragment or {})
 
-    def take_fragment(self, fragment: JsonObject) -> None:
-        index, id = fragment.get("index"), fragment.get("id")
-        function = fragment.get("function") or {}
-        name, text = function.get("name"), as_text(function.get("arguments"))
-        position = self.position(index, id)
-        is_known = id and name and position is not None
-        if is_known and _is_copy(self.calls[position or 0], text):
-            return
-        # A name that some servers repeat on every fragment starts no new call.
-        may_be_first = name and (text.startswith("{") if text else not id)
-        if position is None or (may_be_first and _is_whole(self.calls[position])):
-            position = len(self.calls)
-            self.calls.append({"id": None, "name": "", "arguments": []})
-        call = self.calls[position]
-        self.latest_at[index] = position
-        if id:
-            call["id"], self.position_of[index, id] = id, position
-        if name and not call["name"]:
-            call["name"] = name
-            self.start_call(position, call["id"], name)
-        elif name and name != call["name"]:
-            call["name"] += name
-        if text:
-            call["arguments"].append(text)
-            self.show_arguments(position, text)
-
-    def position(self, index: Any, id: Any) -> int | None:
-        """Servers reuse indexes, leave them out, and repeat or omit ids."""
-        position = self.latest_at.get(index)
-        if index is None and self.calls:
-            position = len(self.calls) - 1
-        if position is None or not id or self.calls[position]["id"] in (None, id):
-            return position
-        return self.position_of.get((index, id))
+    def end_turn(self) -> None:
+        self.calls.show_rest()
+        self.complete()
 
     def assemble(self) -> JsonObject:
         message: JsonObject = {"role": "assistant", "content": None}
         message.update({key: "".join(texts) for key, texts in self.texts.items()})
-        if self.calls:
-            message["tool_calls"] = [_assemble_call(**call) for call in self.calls]
+        is_cut = OUTCOMES.get(self.choice["finish_reason"]) != "done"
+        if calls := self.calls.assemble(is_cut):
+            message["tool_calls"] = calls
         return {**self.reply, "choices": [{**self.choice, "message": message}]}
-
-
-def _is_whole(call: JsonObject) -> bool:
-    """Whether a streamed call's arguments have ended, so a name must start another."""
-    pieces = call["arguments"]
-    if not pieces or not pieces[-1].rstrip().endswith("}"):
-        return False
-    return isinstance(object_or_text("".join(pieces)), dict)
-
-
-def _is_copy(call: JsonObject, arguments: str) -> bool:
-    """Whether a whole call is being delivered again, which must not run it twice."""
-    return call["arguments"] == [arguments] and _is_whole(call)
-
-
-def _assemble_call(name: str, arguments: list[str], **rest: Any) -> JsonObject:
-    function = {"name": name, "arguments": "".join(arguments)}
-    return {**rest, "type": "function", "function": function}
 
 
 PROVIDER = OpenaiChatProvider(FACTS, Stream)

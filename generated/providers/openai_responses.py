@@ -343,8 +343,8 @@ def _read_items(reading: Reading, items: list[JsonObject]) -> None:
             )
             if is_cut and reading.outcome == "done":
                 reading.outcome = "truncated"
-        elif keeps_ids:
-            reading.add_opaque(item)
+        else:
+            reading.add_opaque(item if keeps_ids else {})
 
 
 def _read_message(reading: Reading, item: JsonObject, keeps_id: bool) -> None:
@@ -363,6 +363,7 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
         self.items: list[JsonObject] = []
         self.deltas: dict[int, list[str]] = {}  # by the position of an unfinished item
         self.position_of: dict[Any, int] = {}
+        self.has_stray_delta = False  # one that several open items might own
 
     def take(self, event: JsonObject) -> None:
         kind = event["type"]
@@ -376,11 +377,15 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
             "response.reasoning_text.delta",
         ):
             self.show_reasoning(event["delta"])
+        elif kind == "response.function_call_arguments.done":
+            position = self.position(event, event.get("item_id"))
+            if position in self.deltas and not self.deltas[position]:
+                self.items[position]["arguments"] = event.get("arguments")
         elif kind == "response.output_item.added":
             self.add(event)
         elif kind == "response.output_item.done":
             self.finish_item(event)
-        elif "response" in event:
+        elif event.get("response"):
             self.reply = event["response"]
             if self.reply.get("error"):
                 raise provider_error(FACTS, self.reply, 200)
@@ -404,6 +409,7 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
         position = self.position(event, event.get("item_id"))
         if position is None:
             position = len(self.items) - 1
+            self.has_stray_delta |= len(self.deltas) > 1
         self.deltas.get(position, []).append(event["delta"])
         return position
 
@@ -414,8 +420,12 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
             position = self.position_of.get(item.get("call_id"))
         if position is None:
             position = self.add(event)
-        if not self.deltas.pop(position, None):
-            self.show_arguments(position, item.get("arguments"))
+        was_streamed = self.deltas.pop(position, None)
+        if item["type"] == "function_call":
+            if not item.get("arguments"):
+                item = self.with_streamed_arguments(position, item)
+            if not was_streamed:
+                self.show_arguments(position, item["arguments"])
         self.items[position] = item
         self.end_call(position)
 
@@ -431,17 +441,22 @@ class Stream(BaseStream["tools.AnyTool", "tools.AnyTool"]):
         item = self.items[position]
         if position not in self.deltas:
             return item
-        text = "".join(self.deltas[position])
         if item["type"] == "function_call":
-            return {**item, "arguments": text or item.get("arguments")}
+            call = self.with_streamed_arguments(position, item)
+            return call if call["arguments"] else {**call, "status": "incomplete"}
         if item["type"] == "message":
-            return {
-                **item,
-                "content": [{"type": "output_text", "text": text, "annotations": []}],
-            }
+            text = "".join(self.deltas[position])
+            part = {"type": "output_text", "text": text, "annotations": []}
+            return {**item, "content": [part]}
         # The encrypted content of an unfinished item may be incomplete (openai SDK,
         # response_reasoning_item.py).
         return {**item, "encrypted_content": None}
+
+    def with_streamed_arguments(self, position: int, call: JsonObject) -> JsonObject:
+        """A call whose final arguments never came has those that were streamed."""
+        text = self.arguments_of(position).text()
+        call = {**call, "arguments": text or self.items[position].get("arguments", "")}
+        return {**call, "status": "incomplete"} if self.has_stray_delta else call
 
 
 def _id_of(item: JsonObject) -> Any:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, Unpack
 
-from .checks.argument_text import as_text, object_or_text
+from .checks.argument_text import as_text, is_empty, object_or_text
 from .checks.tools import Offered, Offered_co, Output, Output_co, Typed
 from .conversation.media import OFFICE_TYPES, PDF, Document, Image
 from .conversation.messages import Message
@@ -26,6 +26,7 @@ from .request.prompt import Prompt, given
 from .request.replay import Target, origin_of
 from .request.turns import Assistant, Call, Result, Results, System, Turn, User
 from .response.amazon_frames import AmazonFrames
+from .response.call_fragments import CallFragments
 from .response.errors import ProviderError
 from .response.framing import JsonLines, ServerSentEvents
 from .response.http_errors import advise_on_effort, provider_error
@@ -41,6 +42,7 @@ __all__ = [
     "Assistant",
     "BaseStream",
     "Call",
+    "CallFragments",
     "Document",
     "Endpoint",
     "Facts",
@@ -66,6 +68,7 @@ __all__ = [
     "decode",
     "encode",
     "given",
+    "is_empty",
     "merge",
     "model_path",
     "object_or_text",
@@ -221,16 +224,17 @@ class Provider(Generic[Offered_co]):
         if prompt.unsent_options:
             prompt.refuse(f"take {' or '.join(prompt.unsent_options)}")
         callable = {} if prompt.choice == "none" else prompt.tools.declarations
-        cap = self._cap(body)
         context = RequestContext(
             self.read,
             origin,
             prompt.tools,
             callable,
             model,
-            cap,
+            self._cap(body),
             prompt.history,
             prompt.answer,
+            _requires_call(options),
+            _ends_with_question(messages),
         )
         request = Request(self, prompt, content, context)
         for name in endpoint.left_out_headers:
@@ -255,6 +259,16 @@ class Provider(Generic[Offered_co]):
             if isinstance(value, int) and value > 0:
                 cap = value
         return cap
+
+
+def _requires_call(options: Mapping[str, Any]) -> bool:
+    is_replaced = "tool_choice" in (options.get("extra") or ())
+    return not is_replaced and options.get("tool_choice") not in (None, "auto", "none")
+
+
+def _ends_with_question(messages: Sequence[Message]) -> bool:
+    roles = (each["role"] for each in reversed(messages) if each["role"] != "system")
+    return next(roles, "user") == "user"
 
 
 def _merged(body: JsonObject, extra: Mapping[str, Any] | None) -> JsonObject:

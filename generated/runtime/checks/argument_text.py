@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Hashable
 from typing import Any
 
 from ..errors import InvalidArguments, Problem
@@ -12,6 +13,7 @@ from ..json_codec import (
     NotJson,
     RepeatedKey,
     encode,
+    identity,
     mark_repeats,
     parse_number,
 )
@@ -80,6 +82,14 @@ def decode_arguments(sent: Any, notes: list[str]) -> JsonObject:
     if not isinstance(value, dict):
         raise MalformedArguments("must be a JSON object")
     return value
+
+
+def comparable(sent: Any) -> Hashable:
+    """A key that is equal for the same arguments, however they are written."""
+    try:
+        return identity(decode_arguments(sent, []))
+    except MalformedArguments:
+        return as_text(sent)
 
 
 def object_or_text(text: str) -> Any:

@@ -66,9 +66,11 @@ class Problems(list[Problem]):
 
     def not_among(self, at: JsonPath, value: Any, choices: Collection[Any]) -> None:
         shown = shorten(", ".join(map(encode, choices)), 2000)
-        self.add(
-            at, value, f"be {shown}" if len(choices) == 1 else f"be one of {shown}"
-        )
+        allowed = shown if len(choices) == 1 else f"one of {shown}"
+        if any(isinstance(choice, str) for choice in choices):
+            self.add(at, value, f"be {allowed}")
+        else:
+            self.expected(at, value, allowed)
 
     def attempt(self, read: Reader, value: Any, at: JsonPath) -> tuple[Any, Problems]:
         """Read without reporting. Caching keeps nested unions from exponential time."""

@@ -17,6 +17,7 @@ from ..errors import RequestError
 from ..provider import Provider, Request
 from ..response.errors import InvalidAnswer, ProviderError, ReplyError
 from ..response.http_errors import error_kind
+from ..response.non_answers import NonAnswerError
 from .fallback_options import refused_by_server
 from .headers import checked_headers
 from .turn import Routing, TurnRequest, checked_deadline
@@ -123,9 +124,10 @@ class RetryState:
             return self._make_room(reply, request) if is_cut else self._correct(reply)
         if error.retryable:
             return self._wait()
-        # The provider caught the bad call and withheld it, so there is none to correct.
+        # A withheld call and a turn that is no answer both leave nothing to correct.
         is_bad_call = reply.stop in self._provider.facts.bad_call_codes
-        return "asking again" if is_bad_call and self._may_ask_again() else None
+        is_lost = is_bad_call or isinstance(error, NonAnswerError)
+        return "asking again" if is_lost and self._may_ask_again() else None
 
     def _after_refusal(self, error: ProviderError, request: Request) -> str | None:
         if error.kind == "bad_call":

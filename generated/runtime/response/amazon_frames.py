@@ -71,7 +71,8 @@ def _headers(data: bytes) -> dict[str, str]:
 def _event(headers: dict[str, str], payload: bytes) -> bytes:
     payload = payload or b"{}"
     if headers.get(":message-type") == "event":
-        return b"{%b:%b}" % (to_bytes(encode(headers[":event-type"])), payload)
+        name = encode(headers[":event-type"], may_be_long=False)
+        return b"{%b:%b}" % (to_bytes(name), payload)
     error = {
         "type": headers.get(":exception-type") or headers.get(":error-code"),
         "message": headers.get(":error-message"),

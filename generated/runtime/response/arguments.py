@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ..checks.argument_text import MalformedArguments, checked_copy, parse_text
@@ -12,6 +13,8 @@ from ..errors import InvalidArguments, Problem
 from ..request.declarations import restore
 
 _MAX_REPAIR_ROUNDS = 4
+# Only JSON's own spellings count, since "007", "1,000" and "True" may mean other things.
+_ENCODED = re.compile(r"\s*[{\[]|(true|false|-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)\Z")
 
 
 def check_arguments(
@@ -52,8 +55,7 @@ def _repair(arguments: dict[str, Any], problem: Problem) -> str | None:
     if problem.repair == "omit" and value is None:
         del parent[key]
         return f"left out {problem.path}, which was null and cannot be"
-    # Only objects and arrays: "1.000" and "007" might mean several things.
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+    if isinstance(value, str) and _ENCODED.match(value):
         try:
             parent[key] = parse_text(value)
         except MalformedArguments:

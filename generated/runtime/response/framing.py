@@ -41,6 +41,10 @@ class JsonLines:
     def lines(self, chunk: bytes) -> list[bytes]:
         if not chunk:
             return []
+        # Most chunks hold whole lines only.
+        is_fresh = not (self._partial or self._is_after_cr)
+        if is_fresh and chunk.endswith(b"\n") and len(chunk) <= MAX_EVENT_BYTES:
+            return chunk.splitlines()
         if self._is_after_cr:
             chunk = chunk.removeprefix(b"\n")
         self._is_after_cr = chunk.endswith(b"\r")

@@ -3,12 +3,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from ..checks.argument_text import (
     MalformedArguments,
     as_text,
+    comparable,
     decode_arguments,
     is_empty,
 )
@@ -25,7 +26,8 @@ from ..request.names import fingerprint
 from .answer import remove_answer_calls, take_answer
 from .arguments import check_arguments
 from .errors import ReplyError
-from .reading import Reading, RequestContext
+from .non_answers import NonAnswerError, why_no_answer
+from .reading import ReadCall, Reading, RequestContext
 
 _CUT_OFF = Problem("", "were cut off before their end; send the whole call again")
 
@@ -42,6 +44,7 @@ def judge(reading: Reading, raw: Mapping[str, Any], context: RequestContext) -> 
     notes = [f"the provider said: {said}"] if said else []
     calls: list[ToolCall | RejectedCall] = []
     if outcome not in ("refused", "failed"):
+        _drop_copies(reading, notes)
         calls = _calls(reading, context, outcome == "truncated", notes)
     elif reading.calls:
         notes.append(f"left out the calls of a {outcome} turn")
@@ -74,6 +77,12 @@ def judge(reading: Reading, raw: Mapping[str, Any], context: RequestContext) -> 
 
 def accept(reply: Reply, reading: Reading, context: RequestContext) -> Reply:
     """Raise for a reply that a plain loop must not overlook."""
+    # A typed answer has a stricter check of its own.
+    is_unchecked = context.requires_call or not context.answer
+    has_no_call = reply.outcome == "done" and not reading.calls
+    if has_no_call and is_unchecked and (cause := why_no_answer(reading, context)):
+        reply.outcome = "failed"
+        raise NonAnswerError(cause, reply)
     if context.answer:
         take_answer(reply, reading, context, context.answer)
     if reply.rejected:
@@ -111,6 +120,23 @@ def _state(reading: Reading, context: RequestContext, outcome: Outcome) -> State
     )
 
 
+def _drop_copies(reading: Reading, notes: list[str]) -> None:
+    """A call that repeats another's id, name and arguments is the same call."""
+    calls = reading.calls
+    if len(calls) < 2 or len({call.part.id for call in calls}) == len(calls):
+        return
+    kept: dict[Hashable, ReadCall] = {}
+    for number, call in enumerate(calls):
+        key = call.part.id or number, call.name, comparable(call.arguments), call.is_cut
+        first = kept.setdefault(key, call)
+        if first is not call:
+            first.part.wire = call.part.wire | first.part.wire
+            notes.append(f"left out a second copy of call {call.part.id}")
+    copies = {id(call.part) for call in calls} - {id(c.part) for c in kept.values()}
+    reading.calls = list(kept.values())
+    reading.parts = [part for part in reading.parts if id(part) not in copies]
+
+
 def _calls(
     reading: Reading, context: RequestContext, is_turn_cut: bool, notes: list[str]
 ) -> list[ToolCall | RejectedCall]:
@@ -126,7 +152,9 @@ def _calls(
                 notes.append(f"two calls had the id {id}; the later is {part.id}")
             id = part.id
         seen.add(id)
-        name = context.tools.canonical_name(wire_name)
+        name = context.tool_name(wire_name)
+        if name != context.tools.canonical_name(wire_name):
+            notes.append(f"call {id} to {name}: was named {shorten(wire_name, 80)!r}")
         ends_turn = reading.ends_in_call and number == len(reading.calls)
         if is_cut or (is_turn_cut and (ends_turn or is_empty(sent))):
             calls.append(RejectedCall(id, name, as_text(sent), "truncated", [_CUT_OFF]))

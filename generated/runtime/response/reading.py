@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -16,6 +17,9 @@ from ..request.declarations import Declaration
 from ..request.history import History
 from ..request.offered_tools import OfferedTools
 
+# Such as <|channel|>, </tool_call> and [ARGS]. A server may cut the last one short.
+_CONTROL_TOKEN = r"<[|｜][^<>]*+>?|</?\w++>|\[[A-Z_]++\]"
+
 
 class RequestContext(NamedTuple):
     """What is known of the request that a reply answers."""
@@ -28,6 +32,18 @@ class RequestContext(NamedTuple):
     max_tokens: int | None = None
     history: History | None = None
     answer: ExpectedAnswer | None = None
+    requires_call: bool = False
+    follows_question: bool = False  # whether the last message is the user's
+
+    def tool_name(self, sent: str) -> str:
+        """The canonical name, without control tokens that the server left around it."""
+        name = self.tools.canonical_name(sent)
+        if name in self.callable or not re.search(_CONTROL_TOKEN, sent):
+            return name
+        parts = map(str.strip, re.split(_CONTROL_TOKEN, sent))
+        first = next(filter(None, parts), "")
+        bare = self.tools.canonical_name(first.removeprefix("functions."))
+        return bare if bare in self.callable else name
 
 
 class ReadCall(NamedTuple):

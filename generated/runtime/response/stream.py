@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any, ClassVar
 
@@ -26,9 +28,14 @@ from .http_errors import is_error, provider_error
 from .judging import accept, judge
 from .parsing import parse, unwrap
 from .reading import Reading, RequestContext
+from .streamed_arguments import StreamedArguments
 
 MAX_STREAM_BYTES = 256 * 2**20
 _UNFINISHED = (None, "", "queued", "in_progress")
+# What servers send, in place of JSON, to keep a connection open.
+_KEEP_ALIVE = r'(?i)(?=[^{}"]*$)(:|.*(\bp[io]ng\b|keep.?alive|heartbeat|processing))'
+# An event that cannot be read may have held part of the turn if it has such a key.
+_MAY_HOLD_OUTPUT = r"(?i)text|content|message|part|choice|candidate|delta|call|tool|reason|stop|response"
 
 
 def _whole_json(data: bytes) -> Any:
@@ -39,10 +46,8 @@ def _whole_json(data: bytes) -> Any:
         return None
 
 
-def _require_text(value: Any) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"expected text, not {type(value).__name__}")
-    return value
+def _not_text(value: Any) -> TypeError:
+    return TypeError(f"expected text, not {type(value).__name__}")
 
 
 class BaseStream(Typed[Output_co, Offered_co]):
@@ -60,6 +65,8 @@ class BaseStream(Typed[Output_co, Offered_co]):
         self._size = 0
         self._events: list[Event] = []
         self._open_calls: dict[Hashable, int] = {}
+        self._arguments: dict[Hashable, StreamedArguments]
+        self._arguments = defaultdict(StreamedArguments)
         self._call_count = 0
         self._has_begun = False
         answer_name = self.context.tools.answer_name
@@ -121,16 +128,29 @@ class BaseStream(Typed[Output_co, Offered_co]):
         if "[DONE]" in text and text.strip() == "[DONE]":
             self.take_done()
             self.has_ended = True
+            return
+        try:
+            event = decode_reply(text)
+        except ValueError:
+            if not re.match(_KEEP_ALIVE, text.strip()):
+                raise
         else:
-            self._take_event(decode_reply(text))
+            self._take_event(event)
 
     def _take_event(self, event: Any) -> None:
-        if "data" in event:
-            event = unwrap(event)
-        if is_error(event):
-            raise provider_error(self.context.tools.facts, event, 200)
-        self._has_begun = True
-        self.take(event)
+        """An event of the wrong shape is skipped, unless output may be lost with it."""
+        try:
+            if "data" in event:
+                event = unwrap(event)
+            if is_error(event):
+                raise provider_error(self.context.tools.facts, event, 200)
+            if not isinstance(event, dict):
+                raise TypeError(f"an event is {type(event).__name__}, not an object")
+            self._has_begun = True
+            self.take(event)
+        except SHAPE_ERRORS as error:
+            if is_bug(error) or re.search(_MAY_HOLD_OUTPUT, repr(event)):
+                raise
 
     def _take_rest(self) -> Any:
         """Read the last bytes. If they were a plain reply and no stream, return that."""
@@ -180,29 +200,45 @@ class BaseStream(Typed[Output_co, Offered_co]):
     # For the subclass to call. `key` is whatever tells its calls apart.
 
     def show_text(self, text: str) -> None:
-        if _require_text(text):
+        if not isinstance(text, str):
+            raise _not_text(text)
+        if text:
             self._events.append(TextDelta(text))
 
     def show_reasoning(self, text: str) -> None:
-        if _require_text(text):
+        if not isinstance(text, str):
+            raise _not_text(text)
+        if text:
             self._events.append(ReasoningDelta(text))
 
     def start_call(self, key: Hashable, id: str | None, name: str | None) -> None:
         self.end_call(key)
-        name = self.context.tools.canonical_name(name or "")
+        name = self.context.tool_name(str(name or ""))
+        self._arguments.pop(key, None)
         self._open_calls[key] = self._call_count
         self._events.append(CallStarted(self._call_count, id or "", name))
         self._call_count += 1
 
     def show_arguments(self, key: Hashable, text: str) -> None:
-        if text and key in self._open_calls:
-            self._events.append(
-                ArgumentsDelta(self._open_calls[key], _require_text(text))
-            )
+        if text and not isinstance(text, str):
+            raise _not_text(text)
+        if text and self._arguments[key].add(text):
+            index = self._open_calls.get(key)
+            if index is not None:
+                self._events.append(ArgumentsDelta(index, text))
+
+    def arguments_of(self, key: Hashable) -> StreamedArguments:
+        """What `show_arguments` was given. Its `text()` has no repeated pieces."""
+        return self._arguments[key]
 
     def end_call(self, key: Hashable) -> None:
-        if key in self._open_calls:
-            self._events.append(CallEnded(self._open_calls.pop(key)))
+        if key not in self._open_calls:
+            return
+        index, arguments = self._open_calls.pop(key), self._arguments[key]
+        # Pieces that might have been repeats were held back until now.
+        if arguments.shown and (rest := arguments.text().removeprefix(arguments.shown)):
+            self._events.append(ArgumentsDelta(index, rest))
+        self._events.append(CallEnded(index))
 
     def show_whole_call(self, id: str | None, name: str | None, arguments: Any) -> None:
         self.start_call(None, id, name)
