@@ -522,6 +522,22 @@ def test_content_holds_no_key_no_image_bytes_and_no_broken_text(
     assert len(spans.text()) < 20_000
 
 
+def test_a_document_is_recorded_without_its_bytes(shop, spans, monkeypatch):
+    monkeypatch.setenv(CONTENT, "SPAN_ONLY")
+    document = shop.Document(b"An invoice", "text/plain")
+    llm, handlers = searching(shop, lambda args: document)
+    llm.run([{"role": "user", "content": [document]}], handlers)
+    part = {
+        "type": "blob",
+        "modality": "document",
+        "mime_type": "text/plain",
+        "content": "",
+    }
+    sent = json.loads(spans.named(TURN)[0].attributes["gen_ai.input.messages"])
+    assert sent == [{"role": "user", "parts": [part]}]
+    assert json.loads(spans.one(TOOL).attributes["gen_ai.tool.call.result"]) == [part]
+
+
 def test_a_bad_transcript_raises_its_own_error(shop, spans, monkeypatch):
     monkeypatch.setenv(CONTENT, "SPAN_ONLY")
     with pytest.raises(shop.RequestError):
