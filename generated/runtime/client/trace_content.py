@@ -6,12 +6,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..conversation.messages import Image, Message, RejectedCall, ToolCall, ToolResult
+from ..conversation.media import Image, Media
+from ..conversation.messages import Message, RejectedCall, ToolCall, ToolResult
 from ..conversation.reply import Reply
 from ..json_codec import JsonObject, NotJson, encode, to_bytes
 from ..provider import Request
-
-_MEDIA = (Image,)
 
 
 def of_request(messages: Sequence[Message], request: Request) -> dict[str, Any]:
@@ -66,7 +65,7 @@ def _call_part(call: ToolCall | RejectedCall) -> JsonObject:
 
 def _response(result: ToolResult) -> object:
     content = result.get("content")
-    has_media = any(isinstance(each, _MEDIA) for each in _listed(content))
+    has_media = any(isinstance(each, Media) for each in _listed(content))
     return [_part(each) for each in _listed(content)] if has_media else content
 
 
@@ -75,13 +74,13 @@ def _listed(content: Any) -> Sequence[Any]:
 
 
 def _part(part: object) -> JsonObject:
-    if not isinstance(part, _MEDIA):
+    if not isinstance(part, Media):
         return {"type": "text", "content": part}
-    modality = type(part).__name__.lower()
-    if part.url and not part.url.startswith("data:"):
+    modality = "image" if isinstance(part, Image) else "document"
+    if part.url:
         return {"type": "uri", "modality": modality, "uri": part.url}
     # The bytes are left out, since a collector drops a batch of spans that is too large.
-    kind = part.media_type or None
+    kind = part.media_type
     return {"type": "blob", "modality": modality, "mime_type": kind, "content": ""}
 
 
