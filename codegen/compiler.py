@@ -3,13 +3,21 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, MutableMapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from .diagnostics import Diagnostic, Failure, Place, TooComplex, summarise
+from .diagnostics import (
+    Diagnostic,
+    Failure,
+    Place,
+    TooComplex,
+    summarise,
+    untyped_result,
+)
 from .jobs import Context, IndexJob, Job, ModuleJob, Product, ProviderJob
 from .load import load_specs
 from .lower import wire_names
 from .model.layout import plan_modules
+from .model.plan import ModulePlan
 from .profiles import (
     Profile,
     described_profiles,
@@ -69,11 +77,15 @@ def compile_package(
     specs, profiles = load_inputs(settings)
     lenders = tuple(load_lenders(settings, profiles))
     context = Context(tuple(profiles), settings.templates, settings.runtime, lenders)
-    warnings = summarise(oddity for spec in specs for oddity in spec.oddities)
-    if settings.templates:
-        warnings += context.renderer.check_overrides()
-    jobs = _jobs(specs, context)
-    products = _produce(jobs, specs, context, {} if cache is None else cache, progress)
+    unused = context.renderer.check_overrides() if settings.templates else []
+    cache = {} if cache is None else cache
+    while True:
+        jobs = _jobs(specs, context)
+        products, too_complex = _produce(jobs, context, cache, progress)
+        if not too_complex:
+            break
+        specs = _without_results(too_complex, jobs, specs)
+    warnings = summarise(oddity for spec in specs for oddity in spec.oddities) + unused
 
     files = _fixed_files(context, settings.client)
     files |= {product.path: product.text for product in products}
@@ -125,14 +137,15 @@ def _jobs(specs: Sequence[ToolSpec], context: Context) -> list[Job]:
 
 def _produce(
     jobs: Sequence[Job],
-    specs: Sequence[ToolSpec],
     context: Context,
     cache: MutableMapping[str, Product],
     progress: Progress | None,
-) -> list[Product]:
+) -> tuple[list[Product], list[ModulePlan]]:
+    """Every job's product, or else the modules that are too complex."""
     keyed = {job.key(): job for job in jobs}
     pending = {key: job for key, job in keyed.items() if key not in cache}
     faults: list[Diagnostic] = []
+    too_complex: list[ModulePlan] = []
     results = zip(run_jobs(list(pending.values()), context), pending, strict=True)
     for done, (result, key) in enumerate(results, start=1):
         if isinstance(result, Product):
@@ -140,20 +153,48 @@ def _produce(
         elif isinstance(result, Failure):
             faults += result.diagnostics
         else:
-            faults.append(TooComplex.at(_place_of(pending[key], specs)))
+            job = pending[key]
+            assert isinstance(job, ModuleJob)
+            too_complex.append(job.plan)
         if progress:
             progress(done, len(pending))
     if faults:
         raise Failure(faults)
+    if too_complex:
+        return [], too_complex
     for unused in cache.keys() - keyed.keys():
         del cache[unused]
-    return [cache[key] for key in keyed]
+    return [cache[key] for key in keyed], []
 
 
-def _place_of(job: Job, specs: Sequence[ToolSpec]) -> Place:
-    assert isinstance(job, ModuleJob)
-    own = (spec.locate("") for spec in specs if spec.name == job.plan.tool_name)
-    return next(own, Place(job.plan.module))
+def _without_results(
+    too_complex: Sequence[ModulePlan], jobs: Sequence[Job], specs: Sequence[ToolSpec]
+) -> list[ToolSpec]:
+    """The specs, less the results that need these modules. Raises Failure if a tool does."""
+    failed = {plan.module for plan in too_complex}
+    for_tools: set[str] = set()
+    lost: set[str] = set()
+    for plan in (job.plan for job in jobs if isinstance(job, ModuleJob)):
+        needed = failed & {plan.module, *(home.module for home in plan.homes.values())}
+        if plan.tool_name:
+            for_tools |= needed
+        elif plan.result_of and needed:
+            lost.add(plan.result_of)
+    if fatal := [p for p in too_complex if p.module in for_tools or not lost]:
+        raise Failure(TooComplex.at(_place_of(plan, specs)) for plan in fatal)
+    return [_untyped(spec) if spec.name in lost else spec for spec in specs]
+
+
+def _untyped(spec: ToolSpec) -> ToolSpec:
+    assert spec.result
+    fault = TooComplex.at(spec.result.locate(""), "Simplify the schema.")
+    warning = untyped_result(spec.name, fault)
+    return replace(spec, result=None, oddities=(*spec.oddities, warning))
+
+
+def _place_of(plan: ModulePlan, specs: Sequence[ToolSpec]) -> Place:
+    own = (spec.locate("") for spec in specs if spec.name == plan.tool_name)
+    return next(own, Place(plan.module))
 
 
 def _fixed_files(context: Context, has_client: bool) -> dict[str, str]:

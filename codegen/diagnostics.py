@@ -57,6 +57,12 @@ def summarise(oddities: Iterable[Oddity]) -> list[Diagnostic]:
     return warnings
 
 
+def untyped_result(tool: str, fault: Diagnostic) -> Oddity:
+    """A fault in the schema of a result is a warning, since the tool works without."""
+    message = f"the result of {tool!r} gets no class: {fault.message}"
+    return Oddity(lambda _: fault.place, "", "untyped-result", message, fault.remedy)
+
+
 class Failure(Exception):
     """Stops a command, with everything that was found wrong."""
 
@@ -72,7 +78,8 @@ class TooComplex(Exception):
     """Expanding a schema does not come to an end within the limits."""
 
     @staticmethod
-    def at(place: Place) -> Diagnostic:
+    def at(
+        place: Place, remedy: str = "Simplify the schema, or --exclude the tool."
+    ) -> Diagnostic:
         message = "its references, allOf members and unions combine into too much"
-        remedy = "Simplify the schema, or --exclude the tool."
         return Diagnostic(place, "too-complex", message, remedy)

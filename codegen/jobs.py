@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from . import __version__
 from .diagnostics import TooComplex
-from .lower import Lowered, declare, lower_tool, with_answer
-from .model.layout import Home, ModulePlan
+from .lower import Lowered, declare, lower_tool, with_answer, with_examples
 from .model.names import digest
+from .model.plan import Home, ModulePlan
 from .profiles import Dialect, Profile
 from .render.provider_module import declaration_entry, view_provider
 from .render.scope import OWN_RUNTIME
@@ -137,7 +137,7 @@ class IndexJob:
     """`tools/__init__.py`."""
 
     tools: dict[str, Home]
-    shared: list[Home]
+    shared: list[Home]  # and the classes of results
     answers: dict[str, Home]
 
     @classmethod
@@ -147,8 +147,9 @@ class IndexJob:
         for plan in plans:
             if plan.tool_name:
                 group = answers if plan.is_answer else tools
-                group[plan.tool_name] = Home(plan.module, plan.class_name)
+                group[plan.tool_name] = plan.home
         shared = {home for plan in plans for home in plan.homes.values()}
+        shared |= {plan.home for plan in plans if plan.result_of}
         return cls(tools, sorted(shared), answers)
 
     def key(self) -> str:

@@ -1,5 +1,7 @@
 """What loading produces and every later stage reads."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +11,7 @@ from .diagnostics import Oddity, Place
 
 @dataclass(frozen=True)
 class ToolSpec:
-    """One tool or answer, whatever form and draft it was written in.
+    """One tool, answer or result, whatever form and draft it was written in.
 
     `schema` is valid, self-contained JSON Schema 2020-12 and is never mutated:
 
@@ -33,3 +35,6 @@ class ToolSpec:
     strict: bool | None = None  # None if the spec does not say
     is_answer: bool = False  # the schema is that of a final answer, not of arguments
     wraps_value: bool = False  # the author's root is the schema's property `value`
+    result: ToolSpec | None = None  # under the tool's own name
+    annotations: dict[str, Any] = field(default_factory=dict)
+    examples: tuple[dict[str, Any], ...] = ()  # arguments, each of which is valid

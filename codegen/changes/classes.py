@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from ..model import shapes
 from ..model.builder import build_types
-from ..model.layout import Home, plan_modules
+from ..model.layout import plan_modules
+from ..model.plan import Home
 from ..model.shapes import Alias, Record, Shape
 from ..render.annotations import annotation
 from ..render.scope import Scope

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..load.document import follow
 from ..load.keywords import brief
-from ..model.layout import Home
+from ..model.plan import Home
 from ..model.shapes import NO_DEFAULT, NOTHING, Field
 from ..schema.budget import budget_for
 from ..schema.kinds import identity

@@ -2,20 +2,23 @@
 
 `files` reads documents, `forms` finds the tools in them, `normaliser` checks and
 rewrites their schemas, following references through the `library`, and `bundle` makes
-each self-contained.
+each self-contained. `envelope` adds what stands beside the schema.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..diagnostics import Diagnostic, Failure, Place
+from ..diagnostics import Diagnostic, Failure, Place, untyped_result
 from ..spec import ToolSpec
-from .bundle import bundle
-from .document import ancestors
+from .bundle import bundle, bundle_result
+from .document import ancestors, within
+from .envelope import with_envelope
 from .files import sources, spec_files
 from .forms import Entry
 from .library import File, Library, TooMuchReferred
+from .resources import Tree
 from .selection import Selection
 
 __all__ = ["Survey", "load_specs", "spec_files", "survey"]
@@ -48,6 +51,7 @@ def survey(
     faults: list[Diagnostic] = []
     names: set[str] = set()
     first_named: dict[str, Entry] = {}
+    results: dict[str, Tree] = {}
     for file, entries in _tools(library):
         if file.failure:  # it has no names to give, so its own stands in
             names.add(file.path.stem)
@@ -62,13 +66,17 @@ def survey(
                 faults.append(_duplicate(first, entry))
             try:
                 spec = bundle(library, file, entry, source_of[file.path])
-                specs += [] if entry.faults else [spec]
+                specs += [] if entry.faults else [with_envelope(spec, entry)]
             except TooMuchReferred as failure:
                 return Survey([], faults + failure.diagnostics, library.referred)
             except Failure as failure:
                 faults += failure.diagnostics
             # Only now is it known which of them lie in annotations.
-            faults += entry.faults + entry.document.faults_in(entry.pointer)
+            faults += entry.faults + _faults_in(entry)
+            if entry in file.results:
+                results[entry.name] = file.results[entry]
+    library.reset_copies()  # Results have a limit of their own.
+    specs = [_with_result(library, spec, results.get(spec.name)) for spec in specs]
     everywhere = Place(", ".join(map(str, paths)))
     faults += selection.faults(names, everywhere)
     if not specs and not faults:
@@ -76,6 +84,24 @@ def survey(
         remedy = "Name a JSON or YAML file with a tool in it, or a folder of them."
         faults.append(Diagnostic(everywhere, "no-tools", message, remedy))
     return Survey(sorted(specs, key=lambda spec: spec.name), faults, library.referred)
+
+
+def _faults_in(entry: Entry) -> list[Diagnostic]:
+    """Those of single values, less the ones that only cost the tool its result."""
+    result = entry.result_pointer
+    faults = entry.document.faults_in(entry.pointer)
+    return [f for f in faults if not (result and within(f.place.pointer, result))]
+
+
+def _with_result(library: Library, spec: ToolSpec, tree: Tree | None) -> ToolSpec:
+    if tree is None:
+        return spec
+    try:
+        result = bundle_result(library, tree, spec)
+    except Failure as failure:
+        warning = untyped_result(spec.name, failure.diagnostics[0])
+        return replace(spec, oddities=(*spec.oddities, warning))
+    return replace(spec, result=result, oddities=spec.oddities + result.oddities)
 
 
 def _tools(library: Library) -> Iterator[tuple[File, list[Entry]]]:

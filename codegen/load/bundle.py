@@ -1,6 +1,6 @@
 """Makes one self-contained `ToolSpec` of a tool and the definitions that it reaches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -10,13 +10,23 @@ from ..schema.budget import budget_for
 from ..schema.kinds import admitted_kinds
 from ..schema.merge import flatten, joined_description
 from ..schema.objects import shaping_union
-from ..schema.walk import ANNOTATIONS, Definitions, Schema, children, reachable, target
+from ..schema.walk import (
+    ANNOTATIONS,
+    REF_PREFIX,
+    Definitions,
+    Schema,
+    annotations_of,
+    children,
+    plain_reference,
+    reachable,
+    target,
+)
 from ..spec import ToolSpec
 from .forms import Entry
 from .keywords import RULES
 from .library import File, Library
 from .normaliser import Definition, Normaliser
-from .resources import Location
+from .resources import Location, Tree
 
 MAX_DEPTH = 400  # schemas inside schemas, counted through references
 # The keywords that apply a subschema to the same value, not to a part of it.
@@ -36,35 +46,71 @@ def bundle(library: Library, file: File, entry: Entry, source: str) -> ToolSpec:
             lambda _: document.place(entry.pointer),
             strict=entry.strict,
         )
-    start = Location(file.trees[document, entry.schema_pointer], entry.schema_pointer)
-    normaliser = Normaliser(library, Definition(start))
-    root = normaliser.run()
+    tree = file.trees[document, entry.schema_pointer]
+    normaliser, root = _normalised(library, tree, needs_object=not entry.is_answer)
     definitions = normaliser.definitions
-    faults = normaliser.faults + list(_cycles(normaliser))
-    if faults:
-        raise Failure(faults)
-    _check_root(root, definitions, start, needs_object=not entry.is_answer)
-    wraps_value = entry.is_answer and not _is_one_object(root, definitions, start)
+    wraps_value = entry.is_answer and not _is_one_object(root, definitions, tree)
     schema = _wrapped(root) if wraps_value else _object_root(root, definitions)
     description = (
         entry.description if entry.enveloped else schema.pop("description", "")
     )
-    if definitions and (used := reachable(schema, definitions)):
-        schema["$defs"] = {name: definitions[name] for name in used}
-    normaliser.origins.note(schema, document, start.pointer)
-    locate = partial(normaliser.origins.locate, schema)
-    oddities = tuple(normaliser.oddities)
     return ToolSpec(
         entry.name,
         description,
         schema,
         source,
-        locate,
-        oddities,
+        _complete(schema, normaliser, tree),
+        tuple(normaliser.oddities),
         entry.strict,
         entry.is_answer,
         wraps_value,
     )
+
+
+def bundle_result(library: Library, tree: Tree, tool: ToolSpec) -> ToolSpec:
+    """Raises `Failure` with the faults of the result's schema."""
+    normaliser, root = _normalised(library, tree, needs_object=False)
+    wraps_value = not _is_one_object(root, normaliser.definitions, tree)
+    if wraps_value:
+        schema = _wrapped(root)
+    elif isinstance(root, dict) and (name := plain_reference(root)):
+        # Many results may be this one definition, so it is not copied into each.
+        only = [{"$ref": REF_PREFIX + name}]
+        schema = {"type": "object", **annotations_of(root), "allOf": only}
+    else:
+        schema = _object_root(root, normaliser.definitions)
+    return ToolSpec(
+        tool.name,
+        schema.pop("description", ""),
+        schema,
+        tool.source,
+        _complete(schema, normaliser, tree),
+        tuple(normaliser.oddities),
+        wraps_value=wraps_value,
+    )
+
+
+def _normalised(
+    library: Library, tree: Tree, needs_object: bool
+) -> tuple[Normaliser, Schema]:
+    start = Location(tree, tree.pointer)
+    normaliser = Normaliser(library, Definition(start))
+    root = normaliser.run()
+    if faults := normaliser.faults + list(_cycles(normaliser)):
+        raise Failure(faults)
+    _check_root(root, normaliser.definitions, start, needs_object)
+    return normaliser, root
+
+
+def _complete(
+    schema: dict[str, Any], normaliser: Normaliser, tree: Tree
+) -> Callable[[str], Place]:
+    """Adds the definitions that `schema` reaches, and gives the way to its places."""
+    definitions = normaliser.definitions
+    if definitions and (used := reachable(schema, definitions)):
+        schema["$defs"] = {name: definitions[name] for name in used}
+    normaliser.origins.note(schema, tree.document, tree.pointer)
+    return partial(normaliser.origins.locate, schema)
 
 
 def _cycles(normaliser: Normaliser) -> Iterator[Diagnostic]:
@@ -137,7 +183,7 @@ def _check_root(
                 raise _refusal(start.place(), "misplaced-keyword", message, remedy)
 
 
-def _is_one_object(root: Schema, definitions: Definitions, start: Location) -> bool:
+def _is_one_object(root: Schema, definitions: Definitions, tree: Tree) -> bool:
     """Properties with no `type` mean an object, as they do for a tool's arguments."""
     try:
         with budget_for(root, definitions):
@@ -146,7 +192,7 @@ def _is_one_object(root: Schema, definitions: Definitions, start: Location) -> b
                 return False
             kinds = admitted_kinds(flat, definitions)
     except TooComplex:
-        raise Failure([TooComplex.at(start.place())]) from None
+        raise Failure([TooComplex.at(tree.document.place(tree.pointer))]) from None
     is_implied = "object" in kinds and "properties" in flat and "type" not in flat
     return kinds == {"object"} or is_implied
 

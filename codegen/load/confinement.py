@@ -16,11 +16,9 @@ from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 from ..diagnostics import Diagnostic
 from .document import MISSING, BadValue, Document, ancestors, follow, within
 from .drafts import Draft
-from .forms import entries
+from .forms import RESULT_KEYS, entries
 from .keywords import REFERENCES
 from .resources import Location, Resource, Tree, inner_values, join
-
-_RESULT_KEYS = ("result", "outputSchema", "output_schema", "output")
 
 
 def outside_references(tools: Any, label: str) -> list[Diagnostic]:
@@ -33,7 +31,7 @@ def outside_references(tools: Any, label: str) -> list[Diagnostic]:
     document = Document(Path("/", uuid4().hex, "tool").absolute(), tools)
     faults: list[Diagnostic] = []
     for entry in entries(document):
-        results = (f"{entry.pointer}/{key}" for key in _RESULT_KEYS)
+        results = (f"{entry.pointer}/{key}" for key in (*RESULT_KEYS, "output"))
         for start in (entry.schema_pointer, *results):
             if start is not None and isinstance(follow(tools, start), dict):
                 faults += _leaving(Tree(document, start, entry.name, entry.draft))

@@ -11,12 +11,20 @@ from .drafts import Draft
 from .keywords import CONSTRAINTS, brief, broken_entries
 from .spelling import fold, is_slip
 
-_SCHEMA_KEYS = (
+SCHEMA_KEYS = (
     "parameters",
     "inputSchema",
     "input_schema",
     "parametersJsonSchema",
     "parameters_json_schema",
+)
+RESULT_KEYS = (
+    "result",
+    "outputSchema",
+    "output_schema",
+    "response",
+    "responseJsonSchema",
+    "response_json_schema",
 )
 _ANSWER_KEY = "output"
 _PROTOBUF_WRAPPERS = ("functionDeclarations", "function_declarations")
@@ -44,11 +52,6 @@ _ENVELOPE_KEYS = frozenset(
         "icons",
         "execution",
         "_meta",
-        "outputSchema",
-        "output_schema",
-        "response",
-        "responseJsonSchema",
-        "response_json_schema",
         "cache_control",
         "defer_loading",
         "input_examples",
@@ -59,7 +62,7 @@ _ENVELOPE_KEYS = frozenset(
         "metadata",
         "tags",
     ]
-) | frozenset(_SCHEMA_KEYS)
+) | {*SCHEMA_KEYS, *RESULT_KEYS}
 _LIBRARY_KEYS = frozenset({"$defs", "definitions", "components"})
 _OPENAPI_KEYS = frozenset({"openapi", "swagger"})
 # What a file of definitions may say of itself.
@@ -79,9 +82,15 @@ class Entry:
     schema_pointer: str | None = None  # None when there is no schema
     is_answer: bool = False
     draft: Draft = Draft.MODERN  # unless the schema declares another
+    result_key: str = ""  # if the tool has a schema for its result
+    result_draft: Draft = Draft.MODERN
     # Without an envelope, a document is a tool only if no other refers to it.
     enveloped: bool = True
     faults: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def result_pointer(self) -> str | None:
+        return f"{self.pointer}/{self.result_key}" if self.result_key else None
 
     def report(self, step: str, rule: str, message: str, remedy: str) -> None:
         place = self.document.place(self.pointer + step)
@@ -124,8 +133,13 @@ def _search(
             yield from _search(document, item, f"{pointer}/{index}", draft)
         return
     fields = value if isinstance(value, dict) else {}
-    has_schema = any(key in fields for key in _SCHEMA_KEYS) or _is_answer(fields)
+    has_schema = any(key in fields for key in SCHEMA_KEYS) or _is_answer(fields)
     wrappers = [key for key in _WRAPPERS if isinstance(fields.get(key), (dict, list))]
+    if "result" in wrappers and isinstance(fields.get("name"), str):
+        # Beside a name it is a schema, unless it holds tools as a JSON-RPC reply's does.
+        inside = _search(document, fields["result"], f"{pointer}/result", draft)
+        if has_schema or not any(entry.enveloped for entry in inside):
+            wrappers.remove("result")
     if wrappers and not has_schema:
         for key in wrappers:
             inner = Draft.PROTOBUF if key in _PROTOBUF_WRAPPERS else draft
@@ -149,7 +163,7 @@ def _is_answer(fields: dict[str, Any]) -> bool:
     return (
         "name" in fields
         and isinstance(fields.get(_ANSWER_KEY), dict)
-        and fields.keys().isdisjoint(_SCHEMA_KEYS)
+        and fields.keys().isdisjoint(SCHEMA_KEYS)
     )
 
 
@@ -192,7 +206,9 @@ def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
         message = f"'description' must be text, not {brief(description)}"
         entry.report("/description", "invalid-tool", message, "Put it in quotes.")
     _read_strict(entry, fields)
-    keys = (_ANSWER_KEY,) if entry.is_answer else _SCHEMA_KEYS
+    if not entry.is_answer:
+        _find_result(entry, fields)
+    keys = (_ANSWER_KEY,) if entry.is_answer else SCHEMA_KEYS
     given = [key for key in keys if fields.get(key) is not None]
     if len(given) > 1:
         message = f"both {given[0]!r} and {given[1]!r} hold a schema"
@@ -213,12 +229,21 @@ def _tool(entry: Entry, fields: dict[str, Any]) -> Entry:
     return entry
 
 
+def _find_result(entry: Entry, fields: dict[str, Any]) -> None:
+    given = (key for key in RESULT_KEYS if isinstance(fields.get(key), dict))
+    entry.result_key = key = next(given, "")
+    if key in ("result", "response"):  # Like `parameters`, these may be in any dialect.
+        entry.result_draft = _draft_of(fields[key], entry.draft)
+
+
 def _foreign_key(entry: Entry, fields: dict[str, Any]) -> str | None:
     """What shows that something with a name, such as a package.json, is no tool."""
-    if not fields.keys().isdisjoint(_SCHEMA_KEYS) or fields.get("type") == "function":
+    if not fields.keys().isdisjoint(SCHEMA_KEYS) or fields.get("type") == "function":
         return None
     if any(step in _WRAPPERS for step in steps(entry.pointer)):
         return None
+    if not isinstance(fields.get("result", {}), dict | None):
+        return "result"
     foreign = (
         key
         for key, value in _unknown(fields).items()
@@ -254,7 +279,7 @@ def _check_keys(entry: Entry, fields: dict[str, Any], has_schema: bool) -> None:
 
 
 def _misspelt(key: str, value: Any, has_schema: bool) -> str | None:
-    for known in (*_SCHEMA_KEYS, "description", "required"):
+    for known in (*SCHEMA_KEYS, "description", "required"):
         if is_slip(fold(key), fold(known)):
             return known
     # Such as `params` or `schema`: the tool would lose all its arguments.

@@ -40,6 +40,8 @@ class File:
     entries: list[Entry] = field(default_factory=list)
     # Each tool's schema, and each document that is not a list of tools or a tool.
     trees: dict[tuple[Document, str], Tree] = field(default_factory=dict)
+    # These are kept apart, so that a result's `$id` cannot clash with one of arguments.
+    results: dict[Entry, Tree] = field(default_factory=dict)
 
     @cached_property
     def first_tools(self) -> list[Entry]:
@@ -104,6 +106,9 @@ class Library:
             fault = Diagnostic(location.place(), "too-large", message, remedy)
             raise TooMuchReferred([fault])
 
+    def reset_copies(self) -> None:
+        self._characters_copied = 0
+
     def referred_to(self) -> set[Document | File]:
         """The documents that others refer to, whether or not a tool gets there.
 
@@ -113,7 +118,9 @@ class Library:
         scanned: set[File] = set()
         while fresh := [file for file in self._files.values() if file not in scanned]:
             scanned.update(fresh)
-            for tree in [tree for file in fresh for tree in file.trees.values()]:
+            trees = [tree for file in fresh for tree in file.trees.values()]
+            trees += [tree for file in fresh for tree in file.results.values()]
+            for tree in trees:
                 targets |= set(self._targets(tree)) - {tree.document}
         return targets
 
@@ -143,6 +150,11 @@ class Library:
                 if (start := entry.schema_pointer) is not None:
                     file.trees[document, start] = Tree(
                         document, start, entry.name, entry.draft
+                    )
+                if (start := entry.result_pointer) is not None:
+                    name = f"{entry.name}_result"
+                    file.results[entry] = Tree(
+                        document, start, name, entry.result_draft
                     )
             if not any(entry.enveloped for entry in found):
                 file.tree(document, "")

@@ -34,6 +34,7 @@ def declare(name: str, lowered: Lowered, profile: Profile) -> Declared:
         "$name": name,
         "$description": lowered.description,
         "$schema": lowered.schema,
+        "$examples": lowered.examples,
         "$strict": lowered.is_strict,
     }
     entry = _filled(_envelope(profile.declaration), slots)

@@ -42,6 +42,7 @@ class Lowered:
     is_strict: bool
     cost: tuple[int, ...] = ()
     fallback: Lowered | None = None
+    examples: tuple[Any, ...] = ()  # for the provider's own field
 
     @property
     def why_not_strict(self) -> Rewrite | None:

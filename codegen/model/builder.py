@@ -31,8 +31,8 @@ from ..schema.walk import (
 )
 from .defaults import Defaults
 from .hints import Hint
-from .layout import ModulePlan
 from .names import TYPE_NAMES, Namespace, class_name
+from .plan import ModulePlan
 from .rules import others_of, property_rules, rules_of
 from .shapes import (
     ANYTHING,
@@ -75,10 +75,21 @@ _KEYWORDS = {
 
 def build_types(plan: ModulePlan) -> list[Record | Alias]:
     """The module's types, each after those that it uses, as far as cycles allow."""
+    return _built(plan).types
+
+
+def definition_names(plan: ModulePlan) -> dict[str, str]:
+    """The name of the class or alias of each definition that gets one in the module."""
+    known = _built(plan).known
+    own = ((name, known.get(name)) for name in plan.definitions)
+    return {name: shape.name for name, shape in own if isinstance(shape, Named)}
+
+
+def _built(plan: ModulePlan) -> "_Builder":
     builder = _Builder(plan)
     with budget_for(plan.root, plan.definitions):
         builder.module()
-    return builder.types
+    return builder
 
 
 class _Builder:
@@ -86,8 +97,7 @@ class _Builder:
         self.plan = plan
         self.definitions = plan.definitions
         self.types: list[Record | Alias] = []
-        shared = (home.name for home in plan.homes.values())
-        self.names = Namespace({*TYPE_NAMES, plan.class_name, *shared})
+        self.names = Namespace({*TYPE_NAMES, plan.class_name, *plan.outside_names})
         self.defaults = Defaults(plan.definitions)
         self.known: dict[str, Shape] = {}
         self.imported: dict[str, Shape] = {}
@@ -99,12 +109,25 @@ class _Builder:
             for name, home in plan.homes.items():
                 if home.module == plan.module:
                     self.definition(name)
+        elif plan.result_of and (base := self.only_class(plan.root)):
+            name, description = plan.class_name, plan.description
+            self.types.append(Record(name, description, (), NOTHING, (), base=base))
         else:
             root = flatten(plan.root, plan.definitions)
             schema = root if isinstance(root, dict) else {"not": {}}
             described = {**schema, "description": plan.description}
             name = plan.class_name
             self.record(name, described, Hint((name,)), plan.tool_name)
+
+    def only_class(self, root: dict[str, Any]) -> Named | None:
+        """The class of the definition that a root stands for, if it adds nothing."""
+        name = plain_reference(without(root, "type"))
+        if not name or not self.is_record(
+            flatten(self.definitions[name], self.definitions)
+        ):
+            return None
+        shape = self.definition(name)
+        return shape if isinstance(shape, Named) else None
 
     def shape(self, schema: Schema, hint: Hint) -> Shape:
         spend(_STEPS_PER_SHAPE)

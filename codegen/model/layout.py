@@ -1,140 +1,163 @@
-"""Decide the modules under `tools/`: one a tool, one a definition that tools share."""
+"""Decide the modules under `tools/`: one a tool, a result, or a shared definition."""
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+from ..diagnostics import TooComplex
 from ..schema.walk import Schema, closure, is_leaf, references, without
 from ..spec import ToolSpec
+from .builder import definition_names
 from .names import MODULE_NAMES, TYPE_NAMES, Namespace, class_name, digest, snake_name
+from .plan import Home, ModulePlan
 
 
-class Home(NamedTuple):
-    module: str
-    name: str
+class _Owner(NamedTuple):
+    """A schema, and a key for each of its definitions that another may have too."""
 
-
-@dataclass(frozen=True)
-class ModulePlan:
-    """All that one module's text depends on."""
-
-    module: str
-    source: str
-    definitions: dict[str, Schema]
-    homes: dict[str, Home]  # of the shared ones among `definitions`
-    tool_name: str | None = None
-    class_name: str = ""
-    description: str = ""
-    root: dict[str, Any] | None = None
-    strict: bool | None = None
-    is_answer: bool = False
-    wraps_value: bool = False
+    spec: ToolSpec
+    keys: dict[str, str]
 
 
 class _Definition(NamedTuple):
     name: str
     needs: dict[str, None]  # a set that keeps its order
-    spec: ToolSpec
+    owner: _Owner  # the first that has it
 
 
 def plan_modules(specs: Sequence[ToolSpec]) -> list[ModulePlan]:
-    found: dict[str, _Definition] = {}
-    texts = {spec.name: _digests(spec) for spec in specs}
-    copies = Counter(text for own in texts.values() for text in own.values())
-    identities = {
-        spec.name: _identify(spec, texts[spec.name], copies, found) for spec in specs
-    }
-    uses = Counter(key for keys in identities.values() for key in keys.values())
-    shared = {key: each for key, each in found.items() if uses[key] > 1}
+    """Results are placed last, so that none can rename or move a class of arguments."""
+    layout = _Layout()
+    owners = layout.identify([*specs, *(s.result for s in specs if s.result)])
+    tools, results = owners[: len(specs)], owners[len(specs) :]
 
-    modules, classes = Namespace(MODULE_NAMES), Namespace(TYPE_NAMES)
-    tools = _name(modules, classes, {spec.name: spec.name for spec in specs}, "tool")
-    homes = _name(modules, classes, {k: d.name for k, d in shared.items()}, "shared")
-    groups: dict[str, list[str]] = defaultdict(list)
-    for key, definition in shared.items():
-        keys = identities[definition.spec.name]
-        # Definitions that need each other share a module, so imports have no cycle.
-        cycle = [
-            keys[n]
-            for n in definition.needs
-            if n in keys and definition.name in found[keys[n]].needs
-        ]
-        groups[min(homes[member].module for member in [key, *cycle])].append(key)
-    for module, members in groups.items():
-        homes.update({key: Home(module, homes[key].name) for key in members})
+    homes = layout.claim({spec.name: spec.name for spec in specs}, "tool")
+    shared = layout.share(tools)
+    plans = {each.spec.name: layout.plan(each, homes[each.spec.name]) for each in tools}
 
-    def homes_in(spec: ToolSpec, names: Sequence[str]) -> dict[str, Home]:
-        keys = identities[spec.name]
-        return {name: homes[keys[name]] for name in names if keys.get(name) in homes}
+    wanted = {spec.name: f"{homes[spec.name].name}Result" for spec, _ in results}
+    result_homes = layout.claim(wanted, "result")
+    needed = {key for each in results for key in each.keys.values()}
+    for each in tools:
+        layout.lend(each, plans[each.spec.name], needed)
+    shared += layout.share(results)
+    result_plans = [
+        layout.plan(each, result_homes[each.spec.name], homes[each.spec.name])
+        for each in results
+    ]
+    return [*plans.values(), *result_plans, *shared]
 
-    plans = []
-    for spec in specs:
-        definitions = spec.schema.get("$defs", {})
-        module, name = tools[spec.name]
-        plans.append(
-            ModulePlan(
-                module,
-                spec.source,
-                definitions,
-                homes_in(spec, list(definitions)),
-                spec.name,
-                name,
-                spec.description,
-                without(spec.schema, "$defs"),
-                spec.strict,
-                spec.is_answer,
-                spec.wraps_value,
-            )
+
+class _Layout:
+    def __init__(self) -> None:
+        self.modules, self.classes = Namespace(MODULE_NAMES), Namespace(TYPE_NAMES)
+        # Both are by key, which is the same wherever name and meaning are.
+        self.found: dict[str, _Definition] = {}
+        self.homes: dict[str, Home] = {}
+
+    def identify(self, specs: Sequence[ToolSpec]) -> list[_Owner]:
+        texts = [dict(_digests(spec)) for spec in specs]
+        copies = Counter(text for own in texts for text in own.values())
+        owners = [_Owner(spec, {}) for spec in specs]
+        for owner, own in zip(owners, texts, strict=True):
+            definitions = _definitions(owner.spec)
+            direct = {name: references(each) for name, each in definitions.items()}
+            for name, schema in definitions.items():
+                if copies[own[name]] > 1 and not is_leaf(schema):
+                    needs = closure(direct[name], direct.__getitem__)
+                    key = digest("".join(own[n] for n in [name, *needs]))
+                    owner.keys[name] = key
+                    if key not in self.found:
+                        self.found[key] = _Definition(name, dict.fromkeys(needs), owner)
+        return owners
+
+    def claim(self, texts: Mapping[str, str], fallback: str) -> dict[str, Home]:
+        snake = {key: snake_name(text, fallback) for key, text in texts.items()}
+        camel = {key: class_name(text, fallback.title()) for key, text in texts.items()}
+
+        def is_natural(key: str) -> bool:
+            return snake[key] == key
+
+        module_names = self.modules.claim_all(snake, is_natural)
+        # Both become attributes of the `tools` package.
+        self.classes.taken.update(module_names.values())
+        class_names = self.classes.claim_all(camel, is_natural)
+        return {key: Home(module_names[key], class_names[key]) for key in texts}
+
+    def share(self, owners: Sequence[_Owner]) -> list[ModulePlan]:
+        """Modules for the definitions that several owners have, and no module has yet."""
+        uses = Counter(key for owner in owners for key in owner.keys.values())
+        shared = {
+            key: each
+            for key, each in self.found.items()
+            if uses[key] > 1 and key not in self.homes
+        }
+        homes = self.claim({key: each.name for key, each in shared.items()}, "shared")
+        groups: dict[str, list[str]] = defaultdict(list)
+        for key, (name, needs, owner) in shared.items():
+            # Definitions that need each other share a module, so imports have no cycle.
+            needed = (owner.keys.get(each, "") for each in needs)
+            cycle = [k for k in needed if k in shared and name in shared[k].needs]
+            groups[min(homes[member].module for member in [key, *cycle])].append(key)
+        for module, members in groups.items():
+            self.homes.update({key: Home(module, homes[key].name) for key in members})
+        plans = []
+        for module, members in sorted(groups.items()):
+            name, needs, owner = shared[members[0]]
+            every = _definitions(owner.spec)
+            own = {each: every[each] for each in sorted({name, *needs})}
+            plans.append(ModulePlan(module, "", own, self.homes_of(owner, own)))
+        return plans
+
+    def lend(self, tool: _Owner, plan: ModulePlan, needed: set[str]) -> None:
+        """Let results import the `needed` definitions that one tool's module has."""
+        keys = {
+            definition: key
+            for definition, key in tool.keys.items()
+            if key in needed and key not in self.homes
+        }
+        try:
+            names = definition_names(plan) if keys else {}
+        except (TooComplex, RecursionError):  # which building that module reports
+            return
+        for definition, key in keys.items():
+            if (name := names.get(definition)) and name not in self.classes.taken:
+                self.homes[key] = Home(plan.module, self.classes.claim(name))
+
+    def homes_of(self, owner: _Owner, names: Mapping[str, Schema]) -> dict[str, Home]:
+        keys = {name: owner.keys.get(name, "") for name in names}
+        return {name: self.homes[k] for name, k in keys.items() if k in self.homes}
+
+    def plan(
+        self, owner: _Owner, home: Home, tool_class: Home | None = None
+    ) -> ModulePlan:
+        """With `tool_class`, the owner is that tool's result."""
+        spec = owner.spec
+        return ModulePlan(
+            module=home.module,
+            source=spec.source,
+            definitions=_definitions(spec),
+            homes=self.homes_of(owner, _definitions(spec)),
+            tool_name=None if tool_class else spec.name,
+            class_name=home.name,
+            description=spec.description,
+            root=without(spec.schema, "$defs"),
+            strict=spec.strict,
+            is_answer=spec.is_answer,
+            wraps_value=spec.wraps_value,
+            annotations=spec.annotations,
+            examples=spec.examples,
+            result_of=spec.name if tool_class else None,
+            tool_class=tool_class,
         )
-    for module, members in sorted(groups.items()):
-        name, needs, spec = shared[members[0]]
-        definitions = {n: spec.schema["$defs"][n] for n in sorted({name, *needs})}
-        plans.append(
-            ModulePlan(module, "", definitions, homes_in(spec, list(definitions)))
-        )
-    return plans
 
 
-def _digests(spec: ToolSpec) -> dict[str, str]:
-    definitions = spec.schema.get("$defs", {})
-    return {name: digest(json.dumps([name, s])) for name, s in definitions.items()}
+def _definitions(spec: ToolSpec) -> dict[str, Schema]:
+    definitions: dict[str, Schema] = spec.schema.get("$defs", {})
+    return definitions
 
 
-def _identify(
-    spec: ToolSpec,
-    texts: dict[str, str],
-    copies: Counter[str],
-    found: dict[str, _Definition],
-) -> dict[str, str]:
-    """A key for each definition that other tools may share with this one.
-
-    The key is the same wherever a definition has the same name and meaning.
-    """
-    definitions = spec.schema.get("$defs", {})
-    direct = {name: references(schema) for name, schema in definitions.items()}
-    keys = {}
-    for name, schema in definitions.items():
-        if copies[texts[name]] > 1 and not is_leaf(schema):
-            needs = closure(direct[name], direct.__getitem__)
-            keys[name] = digest("".join(texts[n] for n in [name, *needs]))
-            if keys[name] not in found:
-                found[keys[name]] = _Definition(name, dict.fromkeys(needs), spec)
-    return keys
-
-
-def _name(
-    modules: Namespace, classes: Namespace, texts: dict[str, str], fallback: str
-) -> dict[str, Home]:
-    snake = {key: snake_name(text, fallback) for key, text in texts.items()}
-    camel = {key: class_name(text, fallback.title()) for key, text in texts.items()}
-
-    def is_natural(key: str) -> bool:
-        return snake[key] == key
-
-    module_names = modules.claim_all(snake, is_natural)
-    # Both become attributes of the `tools` package.
-    classes.taken.update(module_names.values())
-    class_names = classes.claim_all(camel, is_natural)
-    return {key: Home(module_names[key], class_names[key]) for key in texts}
+def _digests(spec: ToolSpec) -> Iterator[tuple[str, str]]:
+    for name, schema in _definitions(spec).items():
+        yield name, digest(json.dumps([name, schema]))

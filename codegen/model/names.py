@@ -52,6 +52,7 @@ CLASS_BODY_NAMES = TYPE_NAMES | frozenset(
         "staticmethod",
         "str",
         "to_dict",
+        "tool_annotations",
         "tool_name",
         "tuple",
         "_attribute_names",
@@ -65,6 +66,7 @@ CLASS_BODY_NAMES = TYPE_NAMES | frozenset(
         "_read",
         "_read_other",
         "_refuse_other",
+        "_result_of",
         "_toolset",
         "_wraps_value",
     ]

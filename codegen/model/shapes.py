@@ -146,6 +146,7 @@ class Record:
     others: Shape
     rules: tuple[Rule, ...]
     tool_name: str | None = None
+    base: Named | None = None  # a class that has all its fields and rules
 
 
 @dataclass(frozen=True)

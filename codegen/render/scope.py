@@ -61,14 +61,14 @@ class Scope:
 
     def type_name(self, shape: Named) -> str:
         self.mentioned.add(shape.name)
-        return self._from_module(shape.module, shape.name)
+        return self.from_module(shape.module, shape.name)
 
     def reader_of(self, shape: Named) -> str:
         if shape.is_record:
             return f"{self.type_name(shape)}._read"
-        return self._from_module(shape.module, reader_name(shape.name))
+        return self.from_module(shape.module, reader_name(shape.name))
 
-    def _from_module(self, module: str, name: str) -> str:
+    def from_module(self, module: str, name: str) -> str:
         if module:
             self.imported[f".{module}"].add(name)
         return name

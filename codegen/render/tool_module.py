@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ..model import shapes
 from ..model.builder import build_types
-from ..model.layout import ModulePlan
 from ..model.names import CLASS_BODY_NAMES, Namespace, identifier
+from ..model.plan import ModulePlan
 from ..model.shapes import ANYTHING, NO_DEFAULT, NOTHING, Alias, Field, Record
 from ..schema.kinds import kind_of
 from .annotations import FORMAT_TYPES, annotation
@@ -50,7 +50,7 @@ class ToolModule:
 
 def view_module(plan: ModulePlan, runtime: str = OWN_RUNTIME) -> ToolModule:
     types = build_types(plan)
-    type_names = {each.name for each in types} | {h.name for h in plan.homes.values()}
+    type_names = {each.name for each in types} | plan.outside_names
     scope = Scope(type_names, runtime)
     viewer = _Viewer(plan, scope, CLASS_BODY_NAMES | type_names)
     classes = tuple(viewer.record(each) for each in types if isinstance(each, Record))
@@ -59,10 +59,8 @@ def view_module(plan: ModulePlan, runtime: str = OWN_RUNTIME) -> ToolModule:
         viewer.use("Any", "JsonPath", "Problems")
     if not _AMBIGUOUS_NAMES.isdisjoint(type_names | viewer.attributes):
         viewer.lint_exceptions |= {"E741", "E742"}
-    kind = "answer" if plan.is_answer else "tool"
-    summary = f"The {kind} {plan.tool_name}, from {plan.source}."
     return ToolModule(
-        summary=summary if plan.root else "Types that several tools share.",
+        summary=_summary(plan),
         imports=tuple(map(tuple, scope.import_groups())),
         constants=tuple(f"{name} = {value}" for value, name in scope.constants.items()),
         classes=classes,
@@ -71,6 +69,15 @@ def view_module(plan: ModulePlan, runtime: str = OWN_RUNTIME) -> ToolModule:
         libraries=tuple(_LIBRARIES[name] for name in _LIBRARIES if name in scope.used),
         lint_exceptions=tuple(sorted(viewer.lint_exceptions)),
     )
+
+
+def _summary(plan: ModulePlan) -> str:
+    if plan.result_of:
+        return f"The result of the tool {plan.result_of}, from {plan.source}."
+    if plan.tool_name:
+        kind = "answer" if plan.is_answer else "tool"
+        return f"The {kind} {plan.tool_name}, from {plan.source}."
+    return "Types that several tools share."
 
 
 class _Viewer:
@@ -113,7 +120,7 @@ class _Viewer:
             self.use("JsonObject", "JsonPath", "Problems")
         return Class(
             name=record.name,
-            base=self.scope.use("Record" if record.tool_name is None else "Tool"),
+            base=self.base(record),
             description=record.description.strip(),
             settings=tuple(self.settings(record, names)),
             attributes=tuple(attributes),
@@ -121,12 +128,26 @@ class _Viewer:
             read_other=tuple(read_other),
         )
 
-    def settings(self, record: Record, names: dict[str, str]) -> Iterator[str]:
-        if record.tool_name:
-            yield f"tool_name = {literal(record.tool_name)}"
+    def base(self, record: Record) -> str:
+        if record.base:
+            return self.scope.type_name(record.base)
+        return self.scope.use("Record" if record.tool_name is None else "Tool")
+
+    def root_settings(self, plan: ModulePlan) -> Iterator[str]:
+        if plan.tool_name:
+            yield f"tool_name = {literal(plan.tool_name)}"
+            if plan.annotations:
+                frozen = self.scope.use("MappingProxyType")
+                yield f"tool_annotations = {frozen}({literal(plan.annotations)})"
             yield f"_toolset = {self.scope.use('TOOLS')}"
-        if record.name == self.plan.class_name and self.plan.wraps_value:
+        if plan.tool_class:
+            yield f"_result_of = {self.scope.from_module(*plan.tool_class)}"
+        if plan.wraps_value:
             yield "_wraps_value = True"
+
+    def settings(self, record: Record, names: dict[str, str]) -> Iterator[str]:
+        if record.name == self.plan.class_name:
+            yield from self.root_settings(self.plan)
         if renamed := {name: key for key, name in names.items() if name != key}:
             frozen = self.scope.use("MappingProxyType")
             yield f"_json_names = {frozen}({literal(renamed)})"
