@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .diagnostics import Failure, TooComplex
-from .lower import Lowered, declare, lower_tool, wire_names
+from .lower import Lowered, declare, lower_tool, wire_names, with_examples
 from .lower.report import Rewrite
-from .profiles import Profile
+from .profiles import Dialect, Profile
+from .resources import runtime_module
 from .spec import ToolSpec
 
 _PLAIN_KEY = re.compile(r"[\w$-]+")
@@ -22,7 +23,7 @@ class Explanation:
     spec: ToolSpec
     provider: str
     wire_name: str
-    declaration: str  # exactly as sent
+    declaration: str  # exactly as sent; for an answer, what the schema field gets
     lowered: Lowered
 
     @property
@@ -48,19 +49,46 @@ def explain(
     for spec in specs:
         if only and spec.name not in only:
             continue
-        row = []
-        for profile, own in zip(profiles, names, strict=True):
-            try:
-                lowered = lower_tool(
-                    spec.description, spec.schema, profile.dialect, spec.strict
-                )
-            except TooComplex:
-                raise Failure([TooComplex.at(spec.locate(""))]) from None
-            declared = declare(own[spec.name], lowered, profile)
-            row.append(
-                Explanation(spec, profile.name, declared.name, declared.json, lowered)
-            )
-        yield row
+        try:
+            yield [
+                _explained(spec, profile, own[spec.name])
+                for profile, own in zip(profiles, names, strict=True)
+            ]
+        except TooComplex:
+            raise Failure([TooComplex.at(spec.locate(""))]) from None
+
+
+def _explained(spec: ToolSpec, profile: Profile, name: str) -> Explanation:
+    def lower(dialect: Dialect) -> Lowered:
+        lowered = lower_tool(spec.description, spec.schema, dialect, spec.strict)
+        return with_examples(lowered, spec.examples, profile)
+
+    if not spec.is_answer:
+        lowered = lower(profile.dialect)
+        declared = declare(name, lowered, profile)
+        return Explanation(spec, profile.name, name, declared.json, lowered)
+    pointer, reason = "", "the provider has no field for its schema"
+    if profile.answer.has_field:
+        lowered = lower(profile.answer_dialect)
+        if lowered.is_strict or not profile.answer.needs_strict:
+            return Explanation(spec, profile.name, name, _in_field(lowered), lowered)
+        cause = lowered.why_not_strict
+        pointer, why = (cause.pointer, f", and {cause.reason}") if cause else ("", "")
+        reason = f"the provider's field takes only strict schemas{why}"
+    lowered = lower(profile.dialect)
+    answers = runtime_module("request.answer")
+    change = f"asked for as the tool {answers.ANSWER_TOOL}"
+    lowered.report.rewrite(pointer, "answer-as-tool", change, reason)
+    tool = answers.as_answer_tool(declare(name, lowered, profile), answers.ANSWER_TOOL)
+    return Explanation(spec, profile.name, name, tool.json, lowered)
+
+
+def _in_field(lowered: Lowered) -> str:
+    """An answer's description goes in its schema."""
+    texts = lowered.description, lowered.schema.get("description")
+    description = "\n".join(filter(None, texts))
+    schema = lowered.schema | ({"description": description} if description else {})
+    return json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
 
 
 def field_path(pointer: str) -> str:

@@ -107,10 +107,12 @@ class ModuleJob:
         entries, not_strict = {}, {}
         statuses: Counter[str] = Counter()
         for profile in context.declaring:
-            lowered = lower(profile.dialect)
+            lowered = with_examples(lower(profile.dialect), plan.examples, profile)
             declared = declare(self.wire_names[profile.name], lowered, profile)
             if profile.answer_dialect != profile.dialect or profile.answer.needs_strict:
-                declared = with_answer(declared, lower(profile.answer_dialect), profile)
+                answer = lower(profile.answer_dialect)
+                answer = with_examples(answer, plan.examples, profile)
+                declared = with_answer(declared, answer, profile)
             entries[profile.name] = declaration_entry(plan.tool_name, declared)
             if profile not in context.lenders:
                 statuses.update(each.status for each in set(lowered.report.constraints))

@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from .runtime.client.attempts import Exchange
     from .runtime.client.connect import connect
     from .runtime.client.decisions import ApprovalNeeded, OutcomeUnknown
-    from .runtime.client.handlers import Handler, ToolError, handle
+    from .runtime.client.handlers import Handler, InvalidResult, ToolError, handle
     from .runtime.client.loop import RunOptions, StepLimitReached
     from .runtime.client.model import Model
     from .runtime.client.router import Route, Router
@@ -63,6 +63,7 @@ else:
         "ApprovalNeeded": "decisions",
         "OutcomeUnknown": "decisions",
         "Handler": "handlers",
+        "InvalidResult": "handlers",
         "ToolError": "handlers",
         "handle": "handlers",
         "RunOptions": "loop",
@@ -97,6 +98,7 @@ __all__ = [
     "Image",
     "InvalidAnswer",
     "InvalidArguments",
+    "InvalidResult",
     "Message",
     "Model",
     "Options",

@@ -7,11 +7,20 @@ from ..diagnostics import Diagnostic, Failure, TooComplex
 from ..explanation import field_path
 from ..profiles import Profile
 from ..spec import ToolSpec
+from .annotations import annotation_changes
 from .calls import refused_calls
 from .classes import Package
 from .handlers import handler_changes
 from .providers import lost_strictness
+from .results import result_changes
 from .rules import GROUP_OF, RULES, Change, Finding
+
+_FOR_RESULTS = {
+    "field-removed": "Remove it from what the handler returns.",
+    "field-renamed": "Give it by its new name.",
+    "attribute-renamed": "Give it by its new name.",
+    "field-retyped": "Give a value of the new type.",
+}
 
 
 def compare_specs(
@@ -19,6 +28,7 @@ def compare_specs(
 ) -> list[Change]:
     """In order of tool and place."""
     before, after = Package(old), Package(new)
+    old_results, new_results = before.results(), after.results()
     changes: set[Change] = set()
     for name in before.specs.keys() | after.specs.keys():
         spec = after.specs.get(name) or before.specs[name]
@@ -27,20 +37,28 @@ def compare_specs(
         except (TooComplex, RecursionError):
             raise Failure([TooComplex.at(spec.locate(""))]) from None
         changes.update(_change(spec, finding) for finding in findings)
+        if result := new_results.specs.get(name) or old_results.specs.get(name):
+            found = result_changes(name, old_results, new_results)
+            changes.update(_change(result, each, is_result=True) for each in found)
     return sorted(changes)
 
 
 def _findings(
     name: str, before: Package, after: Package, profiles: Sequence[Profile]
 ) -> Iterator[Finding]:
-    if name not in before.specs:
-        yield Finding("", "tool-added", "the tool is new")
-        return
-    if name not in after.specs:
+    old, new = before.specs.get(name), after.specs.get(name)
+    if new and (not old or old.is_answer != new.is_answer):
+        kind = "answer" if new.is_answer else "tool"
+        yield Finding("", f"{kind}-added", f"the {kind} is new")
+    if old and not old.is_answer and (not new or new.is_answer):
         yield Finding("", "tool-removed", "the tool is gone")
+    if not new:
         yield Finding("", "class-removed", f"{before.plans[name].class_name} is gone")
+    if not (old and new):
         return
-    old, new = before.specs[name], after.specs[name]
+    yield from annotation_changes(old.annotations, new.annotations)
+    if json.dumps(old.examples) != json.dumps(new.examples):
+        yield Finding("", "examples-changed", "the examples have changed")
     if old.description != new.description:
         yield Finding("", "description-changed", "the description has changed")
     # Compared as text, because Python takes true for 1.
@@ -62,12 +80,20 @@ def _findings(
         yield from handler_changes(name, before, after)
 
 
-def _change(spec: ToolSpec, finding: Finding) -> Change:
+def _change(spec: ToolSpec, finding: Finding, is_result: bool = False) -> Change:
     pointer, rule, message, keyword = finding
     group = GROUP_OF[rule]
-    is_placed = pointer and group in ("stored-calls", "providers")
-    subject = f"{spec.name}, {field_path(pointer)}" if is_placed else spec.name
+    subject = f"the result of {spec.name}" if is_result else spec.name
+    if pointer and (
+        group in ("stored-calls", "providers") or rule == "result-narrowed"
+    ):
+        subject += f", {field_path(pointer)}"
     remedy = RULES[group][rule]
+    if spec.is_answer and rule != "tool-removed":
+        remedy = remedy.replace("stored call", "stored answer")
+        remedy = remedy.replace("Calls are", "Answers are")
+    elif is_result:
+        remedy = _FOR_RESULTS.get(rule, remedy)
     return Change(
         spec.name,
         Diagnostic(

@@ -1,5 +1,6 @@
 """The classes that one version of the specs gives, as handler code sees them."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -51,8 +52,20 @@ class Package:
         self._declarations: dict[Home, list[str]] = {}
         self._attributes: dict[Home, dict[str, tuple[str, str]]] = {}
 
+    def results(self) -> "Package":
+        """The same package, with each tool's result in the place of its arguments."""
+        view = copy.copy(self)
+        view.specs = {name: s.result for name, s in self.specs.items() if s.result}
+        view.plans = {p.result_of: p for p in self._modules.values() if p.result_of}
+        return view
+
     def home(self, tool: str) -> Home:
-        return Home(self.plans[tool].module, self.plans[tool].class_name)
+        return self.plans[tool].home
+
+    def base(self, home: Home) -> Home | None:
+        """The class from which one has all its fields."""
+        base = self.record(home).base
+        return Home(base.module or home.module, base.name) if base else None
 
     def names(self, tool: str) -> object:
         """The names that a tool's module gets from the package as a whole."""

@@ -14,15 +14,24 @@ from ..schema.walk import children, closure, escape, target
 from .classes import Package, Possible, Use
 from .rules import Finding
 
+_FOR_READERS = ("field-now-optional", "enum-value-added", "default-changed")
 
-def handler_changes(tool: str, before: Package, after: Package) -> list[Finding]:
-    comparison = _Comparison(tool, before, after)
+
+def handler_changes(
+    tool: str, before: Package, after: Package, is_written: bool = False
+) -> list[Finding]:
+    """With `is_written`, for code that makes the instances and does not read them."""
+    comparison = _Comparison(tool, before, after, is_written)
     with budget_for(before.specs[tool].schema, after.specs[tool].schema):
-        return list(comparison.classes(before.home(tool), after.home(tool), ""))
+        found = comparison.classes(before.home(tool), after.home(tool), "")
+        return [f for f in found if not (is_written and f.rule in _FOR_READERS)]
 
 
 class _Comparison:
-    def __init__(self, tool: str, before: Package, after: Package) -> None:
+    def __init__(
+        self, tool: str, before: Package, after: Package, is_written: bool
+    ) -> None:
+        self.is_written = is_written
         self.before, self.after = before, after
         self.modules = before.home(tool).module, after.home(tool).module
         self.schema = after.specs[tool].schema
@@ -43,6 +52,14 @@ class _Comparison:
         if not self.is_same_name(old, new):
             message = f"tools.{'.'.join(old)} is now tools.{'.'.join(new)}"
             yield Finding(pointer, "class-renamed", message)
+        old_base, new_base = self.before.base(old), self.after.base(new)
+        if old_base and new_base:
+            yield from self.classes(old_base, new_base, pointer)
+            return
+        if old_base:
+            message = f"{new.name} is no longer a tools.{'.'.join(old_base)}"
+            yield Finding(pointer, "class-renamed", message)
+        old, new = old_base or old, new_base or new
         was, now = self.before.record(old), self.after.record(new)
         old_fields = {field.key: field for field in was.fields}
         yield from self.membership(old, new, pointer)
@@ -114,7 +131,8 @@ class _Comparison:
         was, now = self.before.possible(old), self.after.possible(new)
         if was.aliases:
             self.seen.add((id(old.shape), id(new.shape)))
-        if was.outline() != now.outline() or now.plain - was.plain:
+        is_retyped = was.outline() != now.outline() or now.plain - was.plain
+        if not _takes_all(now, was) if self.is_written else is_retyped:
             yield Finding(pointer, "field-retyped", f"{label} {retyped}")
         elif added := _added_literals(was, now):
             yield Finding(
@@ -168,6 +186,19 @@ class _Comparison:
 
 def _default(field: Field) -> object:
     return NO_DEFAULT if field.default is NO_DEFAULT else identity(field.default)
+
+
+def _takes_all(now: Possible, was: Possible) -> bool:
+    """Whether the types that code could give are still allowed, whatever their values."""
+    if len(was.classes) > len(now.classes):
+        return False
+    scalars = now.plain | now.literals.keys()
+    scalars |= {"int"} if "float" in scalars else set()
+    containers = [(name, list(parts)) for name, parts in now.containers]
+    return "Any" in now.plain or (
+        was.plain | was.literals.keys() <= scalars
+        and all((name, list(parts)) in containers for name, parts in was.containers)
+    )
 
 
 def _added_literals(was: Possible, now: Possible) -> list[Any]:

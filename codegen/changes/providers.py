@@ -8,14 +8,19 @@ from ..profiles import Profile
 from ..spec import ToolSpec
 from .rules import Finding
 
+_CAUSES = ("not-strict", "answer-as-tool")
+
 
 def lost_strictness(
     old: ToolSpec, new: ToolSpec, profiles: Sequence[Profile]
 ) -> Iterator[Finding]:
     affected: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for profile in filter(lambda profile: profile.dialect.strict, profiles):
+    for profile in profiles:
+        if not (profile.answer_dialect if new.is_answer else profile.dialect).strict:
+            continue
         [[after]] = explain([new], [profile])
-        if not (cause := after.lowered.why_not_strict):
+        causes = (each for each in after.rewrites if each.rule in _CAUSES)
+        if after.lowered.is_strict or not (cause := next(causes, None)):
             continue
         [[before]] = explain([old], [profile])
         if before.lowered.is_strict:

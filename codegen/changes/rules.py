@@ -19,6 +19,8 @@ RULES: dict[Group, dict[str, str]] = {
         "field-now-optional": "Handle its absence.",
         "enum-value-added": "Handle the new values.",
         "default-changed": "Check the code that relies on the default.",
+        "result-narrowed": "Check what the handler returns.",
+        "now-destructive": "Decide whether its calls need approval.",
     },
     "stored-calls": {
         "tool-removed": "Keep the tool until no stored call needs it.",
@@ -39,6 +41,10 @@ RULES: dict[Group, dict[str, str]] = {
     },
     "compatible": {
         "tool-added": "",
+        "answer-added": "",
+        "result-added": "",
+        "annotations-changed": "",
+        "examples-changed": "",
         "field-added": "",
         "description-changed": "",
         "schema-changed": "",

@@ -151,7 +151,10 @@ def _load(
         raise Failure(dataclasses.replace(f, place=shown(f.place)) for f in faults)
 
     def relocated(spec: ToolSpec) -> ToolSpec:
-        return dataclasses.replace(spec, locate=lambda at: shown(spec.locate(at)))
+        result = spec.result and relocated(spec.result)
+        return dataclasses.replace(
+            spec, locate=lambda at: shown(spec.locate(at)), result=result
+        )
 
     return list(map(relocated, specs))
 

@@ -18,6 +18,7 @@ from .terminal import annotate, reporting, say, say_json
 _MAX_WIDTH = 120
 _NOTEWORTHY = (
     "not-strict",
+    "answer-as-tool",
     "null-as-left-out",
     "expansion-capped",
     "left-out",
@@ -45,8 +46,8 @@ _NOTEWORTHY = (
 def command(only: tuple[str, ...], wire: bool, style: str, **options: Any) -> None:
     """Show what each provider is told, and who enforces what.
 
-    For each tool in SPECS and each provider: the status of every constraint, every
-    rewrite with its reason, and the size of the declaration.
+    For each tool or answer in SPECS and each provider: the status of every constraint,
+    every rewrite with its reason, and the size of the declaration.
     """
     settings = settings_from(**options)
     with reporting(style):
@@ -82,6 +83,7 @@ def _as_json(row: Sequence[Explanation]) -> dict[str, Any]:
     }
     return {
         "name": row[0].spec.name,
+        "kind": "answer" if row[0].spec.is_answer else "tool",
         "source": row[0].spec.source,
         "providers": providers,
     }

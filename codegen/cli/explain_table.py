@@ -36,7 +36,9 @@ def as_text(row: Sequence[Explanation], width: int) -> str:
         for part in (_providers(columns), _constraints(columns), *_rewrites(row)):
             console.print(Padding(part, (0, 0, 0, 2)))
     lines = [line.rstrip() for line in capture.get().splitlines()]
-    return "\n".join([f"{row[0].spec.name} ({row[0].spec.source})", *lines, ""])
+    spec = row[0].spec
+    kind = ", an answer" if spec.is_answer else ""
+    return "\n".join([f"{spec.name}{kind} ({spec.source})", *lines, ""])
 
 
 def _letter(number: int) -> str:

@@ -1,6 +1,7 @@
 """From a canonical schema to what one provider takes, with the way back and a report."""
 
 from .declaration import Declared, declare, wire_names, with_answer
+from .examples import with_examples
 from .report import Lowered, Status
 from .tool import lower_tool
 
@@ -12,4 +13,5 @@ __all__ = [
     "lower_tool",
     "wire_names",
     "with_answer",
+    "with_examples",
 ]

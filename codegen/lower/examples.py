@@ -43,7 +43,7 @@ def with_examples(
         if has_field:
             reason = "an example does not fit the schema that is sent"
         change = "moved to the description"
-        rewrites.append(Rewrite("", "described", change, reason, "input_examples"))
+        rewrites.append(Rewrite("", "restated", change, reason, "input_examples"))
     fallback = lowered.fallback and with_examples(lowered.fallback, examples, profile)
     return dataclasses.replace(
         lowered,

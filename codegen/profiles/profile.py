@@ -84,6 +84,7 @@ class Dialect:
 class Answer:
     """The schemas that the field for a typed answer takes, where tools' rules differ."""
 
+    has_field: bool = False  # as the template's `answer_members` decides; for `explain`
     schema: Mode | None = None
     strict: StrictMode | None = None
     needs_strict: bool = False  # an answer that cannot be strict is asked for as a tool
@@ -170,7 +171,7 @@ class Traces:
 class Profile:
     name: str
     title: str
-    declaration: str  # JSON, with "$name", "$description", "$schema" and "$strict"
+    declaration: str  # JSON, with the slots that `lower.declare` fills
     tool_names: NameRule
     endpoint: Endpoint
     transcript: Transcript

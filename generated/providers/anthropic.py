@@ -262,7 +262,7 @@ def _sampling(prompt: Prompt) -> JsonObject:
 
 # 1. Tools out. Each was declared at build time, as
 #    {"name": "$name", "description": "$description", "input_schema": "$schema",
-#    "strict": "$strict?"}
+#    "input_examples": "$examples?", "strict": "$strict?"}
 
 
 def _tools(prompt: Prompt) -> JsonObject:

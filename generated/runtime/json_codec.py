@@ -84,6 +84,8 @@ def simplify(value: Any) -> Any:
     if isinstance(value, Set):  # sorted, so that each process writes the same bytes
         return sorted(value, key=encode)
     if not isinstance(value, type):
+        if getattr(type(value), "_result_of", None) and value._wraps_value:
+            return value.to_dict()["value"]  # a tool's result that is no object
         if hasattr(value, "to_dict"):
             return value.to_dict()
         if hasattr(value, "model_dump"):  # pydantic's models

@@ -1,9 +1,14 @@
 """An answer's spec becomes a class that is declared like a tool, but never offered."""
 
 import importlib
+import json
 import typing
 
 import pytest
+
+from codegen.compiler import load_inputs
+from codegen.explanation import explain
+from codegen.settings import Settings
 
 from ..support import build_package, tool, type_errors
 
@@ -81,3 +86,34 @@ def test_a_package_may_have_only_answers(tmp_path):
 def test_output_beside_parameters_leaves_a_tool(tmp_path):
     tools = build(tmp_path, {**tool("look", COUNT), "output": NOTE}).tools
     assert list(tools.TOOLS) == [tools.Look] and tools.Look.from_dict({"n": 1}).n == 1
+
+
+def values_in(value):
+    """Also what a provider takes as JSON text."""
+    yield value
+    if isinstance(value, str) and value.startswith("{"):
+        yield json.loads(value)
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from values_in(each)
+
+
+@pytest.mark.parametrize(
+    ("output", "as_tool"),
+    [
+        (NOTE, {"deepseek"}),
+        (NESTED, {"anthropic", "bedrock", "deepseek"}),
+    ],
+)
+def test_explain_shows_what_a_request_has(tmp_path, output, as_tool):
+    path = tmp_path / "note.json"
+    path.write_text(json.dumps(answer("note", output)))
+    package = build_package(tmp_path, path)
+    [row] = explain(*load_inputs(Settings(specs=(path,))))
+    for each in row:
+        request = getattr(package.providers, each.provider).build_request(
+            "m", [{"role": "user", "content": "Hi"}], output=package.tools.Note
+        )
+        assert json.loads(each.declaration) in values_in(request.body), each.provider
+        is_tool = any(rewrite.rule == "answer-as-tool" for rewrite in each.rewrites)
+        assert is_tool == (each.provider in as_tool)

@@ -43,6 +43,8 @@ class Record:
     _nullable: ClassVar[tuple[str, ...]] = ()
     # Whether the class stands for its one field, `value`, since that is no object.
     _wraps_value: ClassVar[bool] = False
+    # In the class of a tool's result, that tool.
+    _result_of: ClassVar[type[Record] | None] = None
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
     _attributes: ClassVar[dict[str, str]]  # by property name; see `_attribute_names`
 

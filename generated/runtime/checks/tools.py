@@ -36,6 +36,8 @@ class Tool(Record):
     """The arguments of one tool, or an answer. The class itself stands for the tool."""
 
     tool_name: ClassVar[str]
+    # What the spec's author says of the tool, such as {"destructiveHint": True}.
+    tool_annotations: ClassVar[Mapping[str, Any]] = MappingProxyType({})
     _toolset: ClassVar[ToolSet[Any]]  # leads to the package that has its declarations
 
 

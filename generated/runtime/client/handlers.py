@@ -26,6 +26,10 @@ class ToolError(Error):
     """Raise this in a handler to tell the model what went wrong."""
 
 
+class InvalidResult(Error, TypeError):
+    """A handler ran, but what it returned cannot be sent. Its call has ended."""
+
+
 def is_tool_error(error: BaseException) -> bool:
     """A handler may raise the ToolError of a package that has another runtime."""
     names = (kind.__name__ for kind in type(error).__mro__)

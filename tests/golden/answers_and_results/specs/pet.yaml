@@ -1,0 +1,6 @@
+type: object
+properties:
+  id: {type: integer}
+  name: {type: string}
+required: [id]
+additionalProperties: false
