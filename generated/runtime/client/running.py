@@ -20,6 +20,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from ..checks.records import Record
 from ..conversation.events import ToolFinished, ToolStarted
 from ..conversation.media import media_in
 from ..conversation.messages import (
@@ -30,9 +31,10 @@ from ..conversation.messages import (
     ToolResult,
 )
 from ..conversation.transcript import fault_in_result
+from ..errors import InvalidArguments, Problem, list_problems
 from ..json_codec import encode, simplify
 from .decisions import Handlers, OutcomeUnknown
-from .handlers import Handler, is_tool_error
+from .handlers import Handler, InvalidResult, is_tool_error
 from .jobs import Job, NeedsAsync
 from .tracing import ToolSpan, current_tracer
 from .waiting import Waits
@@ -179,11 +181,13 @@ class CallRunner:
             self._failure = self._failure or TypeError(message)
             return None
         try:
-            return {"id": call.id, "content": _snapshot(content)}
+            if not (fault := _fault_in_instance(content, started.handler.tool)):
+                return {"id": call.id, "content": _snapshot(content)}
         except Exception as error:  # noqa: BLE001
-            message = f"the result of {call.name} is not JSON: {error}"
-            self._failure = self._failure or TypeError(message)
-            return {"id": call.id, "content": "It ran, but its result is lost."}
+            fault = f"is not JSON: {error}"
+        message = f"the result of {call.name} {fault}"
+        self._failure = self._failure or InvalidResult(message)
+        return {"id": call.id, "content": "It ran, but its result is lost."}
 
     def _withdraw_unbegun(self) -> list[_Started]:
         """Done before any wait, so that no handler begins after the run is stopped."""
@@ -211,6 +215,20 @@ class CallRunner:
 
 def error_result(call: ToolCall, text: str) -> ToolResult:
     return {"id": call.id, "content": text, "is_error": True}
+
+
+def _fault_in_instance(content: object, tool: type[Record]) -> str | None:
+    """Why an instance of a result's class cannot be sent. Plain data is not checked."""
+    if not (isinstance(content, Record) and content._result_of):
+        return None
+    if not issubclass(tool, content._result_of):
+        return f"is a {type(content).__name__}, which is another tool's result"
+    try:
+        content.from_dict(content.to_dict())
+    except InvalidArguments as error:
+        problems = [Problem(each.path or "it", each.message) for each in error.problems]
+        return f"breaks its schema: {list_problems(problems)}"
+    return None
 
 
 def _snapshot(content: object) -> object:
