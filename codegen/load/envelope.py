@@ -36,7 +36,7 @@ def with_envelope(spec: ToolSpec, entry: Entry) -> ToolSpec:
     else:
         annotations, examples = reader.annotations(), tuple(reader.examples(spec))
         spec = dataclasses.replace(spec, annotations=annotations, examples=examples)
-        read = {"annotations", "input_examples", entry.result_key}
+        read = {"annotations", "http", "input_examples", entry.result_key}
         reader.report_unused(entry.pointer, read)
     outer, _, key = entry.pointer.rpartition("/")
     if key in ("function", "toolSpec"):
