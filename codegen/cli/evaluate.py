@@ -88,6 +88,8 @@ def command(
     CASES is JSON Lines: a "prompt" or "messages", and optionally what to expect.
       {"prompt": "Any kettles?", "tool": "search", "arguments": {"query": "kettle"}}
       {"messages": [{"role": "user", "content": "Thanks!"}], "tool": null}
+      {"prompt": "Help", "tools": ["search"], "any_of": ["search", null], "tags": ["vague"]}
+    "tools" are those to offer, "any_of" lists right answers, and "tags" are reported by.
 
     \b
     A model may have settings of its own, after commas:
@@ -95,6 +97,7 @@ def command(
       key_env=VARIABLE  the environment variable that holds its key
       price=IN/OUT      US dollars per million tokens
       name=TEXT         its heading in the report
+      temperature=0     or any other request option, such as reasoning_effort=low
 
     Answers are saved as they arrive, and the same command again asks only what is
     missing, failed or changed. Exit status 1 also means that a case has no answer.

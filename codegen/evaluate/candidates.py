@@ -1,10 +1,12 @@
 """The models under comparison: how each is named, reached and asked."""
 
+import contextlib
 import dataclasses
 import hashlib
+import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -41,6 +43,7 @@ class Choice:
     base_url: str | None
     price: OwnPrice | None
     key: str | None = field(repr=False)
+    options: dict[str, Any] = field(repr=False)  # for each request; not checked yet
 
     @property
     def vendor(self) -> str:
@@ -57,17 +60,46 @@ def parse_choices(texts: Sequence[str]) -> list[Choice]:
     ]
 
 
+def _parts(text: str) -> Iterator[str]:
+    """Split at the commas, except those inside a value that is written as JSON."""
+    while True:
+        name, _, value = text.partition("=")
+        start = 0
+        if "," not in name and value.lstrip().startswith(("{", "[", '"')):
+            with contextlib.suppress(RecursionError, ValueError):
+                _, start = json.JSONDecoder().raw_decode(
+                    text, len(text) - len(value.lstrip())
+                )
+        end = text.find(",", start)
+        yield (text if end < 0 else text[:end]).strip()
+        if end < 0:
+            return
+        text = text[end + 1 :]
+
+
+def _value(text: str) -> Any:
+    """JSON if it reads as JSON, and otherwise text."""
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    except (RecursionError, ValueError):
+        return text
+
+
+def _bad_setting(spec: str, options: Sequence[str] = ("a request option",)) -> BadModel:
+    return BadModel(
+        f"{spec}: each setting must read NAME=VALUE, with a NAME from "
+        f"{', '.join([*_SETTINGS, *options])}, each once. A key is never given here: "
+        "key_env names the variable that holds it."
+    )
+
+
 def _parse(text: str) -> Choice:
-    spec, *rest = (part.strip() for part in text.split(","))
+    spec, *rest = _parts(text)
     given: dict[str, str] = {}
-    for position, part in enumerate(rest, start=1):
+    for part in rest:
         name, _, value = (word.strip() for word in part.partition("="))
-        if name not in _SETTINGS or name in given or not value:
-            raise BadModel(
-                f"{spec}: setting {position} must read NAME=VALUE, with a NAME from "
-                f"{', '.join(_SETTINGS)}, each once. A key is never given here: "
-                "key_env names the variable that holds it."
-            )
+        if name in given or not value:
+            raise _bad_setting(spec)
         given[name] = value
     key = os.environ.get(given["key_env"], "").strip() if "key_env" in given else None
     if key == "":
@@ -79,7 +111,25 @@ def _parse(text: str) -> Choice:
             f"{spec}: price must read IN/OUT or IN/OUT/CACHED, "
             "in US dollars per million tokens, as in price=0.15/0.60"
         ) from None
-    return Choice(spec, given.get("name", spec), given.get("base_url"), price, key)
+    options = {k: _value(v) for k, v in given.items() if k not in _SETTINGS}
+    name = given.get("name", spec)
+    return Choice(spec, name, given.get("base_url"), price, key, options)
+
+
+def _request_options(choice: Choice, package: Package) -> dict[str, Any]:
+    """The package checks their values, when it is given them."""
+    known = package.module("runtime.request.options").Options.__annotations__
+    if not choice.options.keys() <= known.keys():
+        raise _bad_setting(choice.spec, list(known))
+    options = dict(choice.options)
+    forced = options.get("tool_choice")
+    if forced in list(package.properties) and forced not in (
+        "auto",
+        "none",
+        "required",
+    ):
+        options["tool_choice"] = package.tools.by_name(forced)
+    return options
 
 
 class Candidate:
@@ -89,7 +139,7 @@ class Candidate:
         """Raises BadModel for one that could be asked nothing. Sends nothing."""
         self.name = choice.name
         self._package = package
-        self._max_tokens = max_tokens
+        self._options = {"max_tokens": max_tokens, **_request_options(choice, package)}
         self._model = choice.spec.partition(":")[2]
         try:
             self.client = package.api.connect(
@@ -97,16 +147,17 @@ class Candidate:
                 base_url=choice.base_url,
                 api_key=choice.key,
                 on_exchange=self._observe,
-                max_tokens=max_tokens,
+                **self._options,
             )
             module, self._preset = package.module("providers").NAMES[choice.vendor]
             self._provider = package.module(f"providers.{module}").PROVIDER
             self._address = self.client.address
             self.url: str = self._address.url("")
-            self._request([{"role": "user", "content": "Hello"}])
+            self._request([{"role": "user", "content": "Hello"}], package.tools)
         except package.api.RequestError as error:
             cause = str(error).replace("pass api_key=", "add ,key_env=VARIABLE")
             cause = cause.replace("pass base_url=", "add ,base_url=URL")
+            cause = cause.replace("a tool class", "a tool's name")
             cause = cause.removesuffix(" or headers=")
             raise BadModel(f"{choice.spec}: {cause}") from None
         self.price = choice.price or ListPrice(self._model, self.url)
@@ -118,29 +169,31 @@ class Candidate:
         ]
         self._setup = hashlib.sha256(ascii([__version__, self.url, checks]).encode())
 
-    def fingerprint(self, messages: Sequence[Any]) -> str:
+    def fingerprint(self, messages: Sequence[Any], tools: Sequence[Any]) -> str:
         """Stands for all that an answer depends on. Raises the package's RequestError."""
-        request = self._request(messages)
+        request = self._request(messages, tools)
         digest = self._setup.copy()
         digest.update(request.path.encode() + b"\n" + request.content)
         return digest.hexdigest()[:32]
 
-    def _request(self, messages: Sequence[Any]) -> Any:
+    def _request(self, messages: Sequence[Any], tools: Sequence[Any]) -> Any:
         return self._provider.build_request(
             self._model,
             messages,
-            self._package.tools,
+            tools,
             preset=self._preset,
             base_url=self._address.custom_url,
-            max_tokens=self._max_tokens,
+            **self._options,
         )
 
-    async def ask(self, messages: Sequence[Any], answers: list[Answer]) -> None:
+    async def ask(
+        self, messages: Sequence[Any], tools: Sequence[Any], answers: list[Answer]
+    ) -> None:
         """One turn. Each answer is added as it comes, even if NoAnswer follows."""
         api = self._package.api
         _answers.set(answers)
         try:
-            await self.client.asend(messages, self._package.tools)
+            await self.client.asend(messages, tools)
         except api.RequestError as error:
             raise NoAnswer(str(error)) from None
         except (api.ProviderError, api.ReplyError) as error:

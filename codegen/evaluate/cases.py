@@ -22,11 +22,15 @@ _SPELLINGS = {
     "arguments": ("args", "expected_arguments", "expected_args", "expect_arguments"),
     "ignore": (),
     "expect": ("expected",),
+    "any_of": ("one_of",),
+    "tools": (),
+    "tags": ("tag",),
     "id": ("name",),
     "note": ("comment", "description"),
     "format": (),  # so that what dump_messages saves is a case as it stands
 }
 _EXPECT_SPELLINGS = {"tool": ("name",), "arguments": ("args",), "ignore": ()}
+_ANY_OF = 'Write "any_of": [{"tool": "a", "arguments": {}}, {"tool": "b"}, null].'
 _MESSAGE_KEYS = ("role", "content", "tool_calls", "state", "results")
 _CHAT_KEYS = ("name", "refusal", "function_call", "annotations", "audio")
 _SHAPE = 'Write one object a line, as in {"prompt": "Hi", "tool": null}.'
@@ -37,7 +41,9 @@ class Case:
     line: int
     id: str | None
     messages: list[Any]
-    expected: Expectation | None
+    tools: Sequence[Any]  # the classes that are offered
+    expected: list[Expectation]  # any one of them is right
+    tags: list[str]
     keys: dict[str, str]  # of its result, by the candidate's name
 
 
@@ -79,20 +85,56 @@ class CaseReader:
     def _case(self, line: int, data: dict[str, Any], complain: Complain) -> Case:
         fields = _respell(data, _SPELLINGS, complain)
         if "expect" in fields:
-            inner = fields["expect"]
-            inner = inner if isinstance(inner, dict) else {"tool": inner}
-            inner = _respell(inner, _EXPECT_SPELLINGS, complain)
+            inner = _answer_fields(fields["expect"], complain)
             for name in inner.keys() & fields.keys():
                 complain("duplicate-key", f"{name} is given twice", "Keep one.")
             fields |= inner
         messages = self._messages(fields, complain)
+        offered = self._offered(fields.get("tools"), complain)
+        tools = self._package.tools
+        if offered is not None:
+            tools = list(map(tools.by_name, offered))
+        expected = self._expected(fields, complain)
+        for tool in filter(None, (each.tool for each in expected)):
+            if offered is not None and tool not in offered:
+                message = f"{tool} is expected, but is not among the case's tools"
+                complain("bad-expectation", message, 'Add it to "tools".')
         return Case(
             line,
             None if fields.get("id") is None else str(fields["id"]),
             messages,
-            read_expectation(fields, self._package, complain),
-            self._keys(messages, complain) if messages else {},
+            tools,
+            expected,
+            _names(fields.get("tags"), "tags", complain),
+            self._keys(messages, tools, complain) if messages else {},
         )
+
+    def _offered(self, value: Any, complain: Complain) -> list[str] | None:
+        """None stands for all the tools."""
+        if value is None or value == "":
+            return None
+        names, known = _names(value, "tools", complain), self._package.properties
+        for name in set(names) - known.keys():
+            remedy = suggest(name, known, "List the tools of the specs to offer.")
+            complain("unknown-tool", f"no tool is named {name!r}", remedy)
+        return [name for name in names if name in known]
+
+    def _expected(
+        self, fields: dict[str, Any], complain: Complain
+    ) -> list[Expectation]:
+        answers = [fields]
+        if (listed := fields.get("any_of")) is not None:
+            if not (isinstance(listed, list) and listed):
+                complain("bad-expectation", "any_of must list answers", _ANY_OF)
+                return []
+            for name in fields.keys() & _EXPECT_SPELLINGS.keys():
+                remedy = "Put it inside each answer that it is for."
+                complain("bad-expectation", f"{name} stands beside any_of", remedy)
+            answers = [_answer_fields(each, complain) for each in listed]
+            if not all("tool" in each for each in answers):
+                complain("bad-expectation", "an answer in any_of has no tool", _ANY_OF)
+        found = (read_expectation(each, self._package, complain) for each in answers)
+        return list(filter(None, found))
 
     def _messages(self, fields: dict[str, Any], complain: Complain) -> list[Any]:
         given = [
@@ -137,11 +179,13 @@ class CaseReader:
             )
         return messages
 
-    def _keys(self, messages: list[Any], complain: Complain) -> dict[str, str]:
+    def _keys(
+        self, messages: list[Any], tools: Sequence[Any], complain: Complain
+    ) -> dict[str, str]:
         keys = {}
         for candidate in self._candidates:
             try:
-                fingerprint = candidate.fingerprint(messages)
+                fingerprint = candidate.fingerprint(messages, tools)
             except self._package.api.RequestError as error:
                 complain("bad-transcript", str(error), "")
                 continue
@@ -149,6 +193,23 @@ class CaseReader:
             self._asked[fingerprint] += 1
             keys[candidate.name] = f"{fingerprint}-{self._asked[fingerprint]}"
         return keys
+
+
+def _answer_fields(answer: Any, complain: Complain) -> dict[str, Any]:
+    """An answer is an object, or just the tool."""
+    fields = answer if isinstance(answer, dict) else {"tool": answer}
+    return _respell(fields, _EXPECT_SPELLINGS, complain)
+
+
+def _names(value: Any, field: str, complain: Complain) -> list[str]:
+    """From a list, or from text with commas. Each name counts once."""
+    names = (
+        value.split(",") if isinstance(value, str) else [] if value is None else value
+    )
+    if not isinstance(names, list) or not all(isinstance(n, str) for n in names):
+        complain("bad-case", f"{field} must be a list of names", "")
+        return []
+    return list(dict.fromkeys(filter(None, map(str.strip, names))))
 
 
 def _needs_converting(message: Any) -> bool:

@@ -1,6 +1,7 @@
 """What a case expects: whether it could be met, and whether a call meets it."""
 
 import contextlib
+import datetime
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -37,6 +38,10 @@ def read_expectation(
             remedy = 'Name the tool that they are for, with "tool".'
             complain("bad-expectation", "arguments are expected, but no tool", remedy)
         return Expectation(None) if "tool" in fields else None
+    if isinstance(tool, list) or isinstance(arguments, list):
+        remedy = 'If any one of them is right, list them under "any_of".'
+        complain("bad-expectation", "a case cannot expect several calls", remedy)
+        return None
     if not isinstance(tool, str) or tool not in package.properties:
         otherwise = "Name one tool of the specs, or write null to expect no call."
         remedy = suggest(str(tool), package.properties, otherwise)
@@ -99,10 +104,16 @@ def _compare(
     elif isinstance(wanted, list) and isinstance(got, list) and len(wanted) == len(got):
         for index, pair in enumerate(zip(wanted, got, strict=True)):
             yield from _compare(f"{path}/{index}", *pair, package)
-    elif package.json.identity(wanted) != package.json.identity(got):
+    elif not _is_same(wanted, got, package):
         show = package.module("runtime.checks.problems").show
         words = ["left out" if v is MISSING else show(v) for v in (wanted, got)]
         yield path, "should be {}, but is {}".format(*words)
+
+
+def _is_same(wanted: Any, got: Any, package: Package) -> bool:
+    if isinstance(wanted, (datetime.datetime, datetime.time)):
+        return bool(wanted == got)  # One instant may be written with any offset.
+    return bool(package.json.identity(wanted) == package.json.identity(got))
 
 
 def _with_defaults(value: Any, package: Package) -> Any:

@@ -45,7 +45,23 @@ class Grade:
 def grade(
     case: Case, turn: Turn | None, price: OwnPrice | ListPrice, package: Package
 ) -> Grade:
-    expected = case.expected
+    """By the right answer that the turn comes closest to, or else by the first."""
+    answers: list[Expectation | None] = [*case.expected] or [None]
+    grades = (_grade(case, each, turn, price, package) for each in answers)
+    return max(grades, key=_closeness)
+
+
+def _closeness(result: Grade) -> tuple[bool, bool, int]:
+    return bool(result.passed), bool(result.right_tool), -len(result.faults)
+
+
+def _grade(
+    case: Case,
+    expected: Expectation | None,
+    turn: Turn | None,
+    price: OwnPrice | ListPrice,
+    package: Package,
+) -> Grade:
     answers = turn.answers if turn else []
     called = _called(answers[0], expected, package) if answers else None
     tool = (expected.tool if expected else called) or NO_CALL

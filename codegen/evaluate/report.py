@@ -37,8 +37,11 @@ def model_report(grades: Sequence[Grade], baseline: Sequence[Grade]) -> Json:
     """`baseline` holds the first model's grades for the same cases."""
     about: dict[str, list[Grade]] = defaultdict(list)
     calling: dict[str, list[Grade]] = defaultdict(list)
+    tagged: dict[str, list[Grade]] = defaultdict(list)
     for grade in grades:
         about[grade.tool].append(grade)
+        for tag in grade.case.tags:
+            tagged[tag].append(grade)
         if grade.called:
             calling[grade.called].append(grade)
     errors = Counter(grade.error for grade in grades if grade.error)
@@ -53,6 +56,7 @@ def model_report(grades: Sequence[Grade], baseline: Sequence[Grade]) -> Json:
             tool: _figures(about[tool], calling[tool])
             for tool in sorted({*about, *calling})
         },
+        "tags": {tag: _figures(tagged[tag], tagged[tag]) for tag in sorted(tagged)},
         "failures": _failures(grades),
         "errors": [{"message": m, "count": n} for m, n in errors.most_common()],
         "failed_cases": [

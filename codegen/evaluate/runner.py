@@ -88,7 +88,7 @@ class Run:
             self._results.add(Turn(key, candidate.name, case.line, answers[:2], error))
 
         try:
-            await candidate.ask(case.messages, answers)
+            await candidate.ask(case.messages, case.tools, answers)
         except NoAnswer as failure:
             save(str(failure))
             self._note(candidate.name, failure)

@@ -1,4 +1,4 @@
-"""A report as text: a block of figures for all cases and for each tool."""
+"""A report as text: a block of figures for each tool, each tag and all cases."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -65,6 +65,9 @@ def render(models: Sequence[Json]) -> str:
     tools = sorted({tool for model in models for tool in model["tools"]})
     for tool in tools:
         rows += _block(tool, names, [model["tools"].get(tool) for model in models])
+    for tag in models[0]["tags"]:
+        columns = [model["tags"][tag] for model in models]
+        rows += _block(f"Tagged {_one_line(tag)}", names, columns)
     rows += _block("All cases", names, models)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

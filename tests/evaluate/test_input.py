@@ -31,7 +31,7 @@ def test_all_faults_come_at_once_with_their_lines(project):
         ({"prompt": " "}, "bad-case", "blank"),
         ({"prompt": "a", "tol": None}, "unknown-key", "Did you mean 'tool'"),
         ({"prompt": "a", "tool": "lookup"}, "unknown-tool", "mean 'lookup_order'"),
-        ({"prompt": "a", "tool": ["lookup_order"]}, "unknown-tool", "no tool"),
+        ({"prompt": "a", "tool": ["lookup_order"]}, "bad-expectation", "any_of"),
         ({"prompt": "a", "arguments": ORDER}, "bad-expectation", "no tool"),
         ({**lookup, "arguments": BAD_ORDER}, "bad-expectation", "/order_id must"),
         ({**lookup, "arguments": {"carrier": "sf"}}, "bad-expectation", "required"),
