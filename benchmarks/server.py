@@ -5,10 +5,11 @@ import contextlib
 import multiprocessing
 import re
 import socket
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 
-# From a request's body to a status and a body; None drops the connection.
-Responder = Callable[[bytes], Awaitable[tuple[int, bytes] | None]]
+# A status, and a body or its events. Raising ConnectionError drops the connection.
+Response = tuple[int, bytes | AsyncIterator[bytes]]
+Responder = Callable[[bytes], Awaitable[Response]]  # it gets the request's body
 _LENGTH = re.compile(rb"content-length: (\d+)", re.I)
 
 
@@ -31,12 +32,8 @@ def _run(listener: socket.socket, respond: Responder) -> None:
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(EOFError, OSError):
             while length := _LENGTH.search(await reader.readuntil(b"\r\n\r\n")):
-                response = await respond(await reader.readexactly(int(length[1])))
-                if response is None:
-                    break
-                status, body = response
-                head = b"HTTP/1.1 %d X\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n"
-                writer.write(head % (status, len(body)) + body)
+                request = await reader.readexactly(int(length[1]))
+                await _write(writer, *await respond(request))
 
     async def main() -> None:
         await (
@@ -44,3 +41,18 @@ def _run(listener: socket.socket, respond: Responder) -> None:
         ).serve_forever()
 
     asyncio.run(main())
+
+
+async def _write(
+    writer: asyncio.StreamWriter, status: int, body: bytes | AsyncIterator[bytes]
+) -> None:
+    head = b"HTTP/1.1 %d X\r\ncontent-type: " % status
+    if isinstance(body, bytes):
+        head += b"application/json\r\ncontent-length: %d\r\n\r\n" % len(body)
+        writer.write(head + body)
+        return
+    writer.write(head + b"text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")
+    async for event in body:
+        writer.write(b"%x\r\n%s\r\n" % (len(event), event))
+        await writer.drain()  # raises once the client has gone
+    writer.write(b"0\r\n\r\n")

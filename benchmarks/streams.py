@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator
 from importlib import import_module
-from typing import Any
 
 import httpx2
 
-from .inputs import Json, workloads
+from .events import reply_events
+from .inputs import workloads
 from .measure import Row, Work, race, repeated, rows
 
 SDK = "vendor's SDK"
@@ -37,67 +37,8 @@ def _arguments(size: int) -> list[str]:
     return [text[start : start + 512] for start in range(0, len(text), 512)]
 
 
-def _chat_events(pieces: list[str], is_call: bool) -> Iterator[str]:
-    def chunk(delta: Json, stop: str | None = None) -> str:
-        choice = {"index": 0, "delta": delta, "finish_reason": stop}
-        event = {
-            "id": "c",
-            "object": "chat.completion.chunk",
-            "created": 1,
-            "model": "m",
-            "choices": [choice],
-        }
-        return f"data: {json.dumps(event)}\n\n"
-
-    call = {
-        "index": 0,
-        "id": "c",
-        "type": "function",
-        "function": {"name": TOOL, "arguments": ""},
-    }
-    yield chunk({"role": "assistant", **({"tool_calls": [call]} if is_call else {})})
-    for piece in pieces:
-        fragment = {"index": 0, "function": {"arguments": piece}}
-        yield chunk({"tool_calls": [fragment]} if is_call else {"content": piece})
-    yield chunk({}, "stop") + "data: [DONE]\n\n"
-
-
-def _anthropic_events(pieces: list[str], is_call: bool) -> Iterator[str]:
-    def event(kind: str, **members: Any) -> str:
-        return f"event: {kind}\ndata: {json.dumps({'type': kind, **members})}\n\n"
-
-    usage = {"input_tokens": 1, "output_tokens": 1}
-    yield event(
-        "message_start",
-        message={
-            "id": "m",
-            "type": "message",
-            "role": "assistant",
-            "model": "m",
-            "content": [],
-            "usage": usage,
-        },
-    )
-    call = {"type": "tool_use", "id": "c", "name": TOOL, "input": {}}
-    yield event(
-        "content_block_start",
-        index=0,
-        content_block=call if is_call else {"type": "text", "text": ""},
-    )
-    kind, key = (
-        ("input_json_delta", "partial_json") if is_call else ("text_delta", "text")
-    )
-    for piece in pieces:
-        yield event("content_block_delta", index=0, delta={"type": kind, key: piece})
-    yield event("content_block_stop", index=0)
-    yield event(
-        "message_delta", delta={"stop_reason": "end_turn"}, usage=usage
-    ) + event("message_stop")
-
-
 def _works(provider: str, pieces: list[str], is_call: bool) -> dict[str, Work]:
-    write = _anthropic_events if provider == "anthropic" else _chat_events
-    chunks = [event.encode() for event in write(pieces, is_call)]
+    chunks = reply_events(provider, pieces, TOOL if is_call else None)
     headers = {"content-type": "text/event-stream"}
     client = httpx2.Client(
         transport=httpx2.MockTransport(
