@@ -133,7 +133,9 @@ class SingleModel(Model):
             turn.totals.notes.append(
                 f"attempt {record.attempt} on {self.name}: {cause}; {remedy}"
             )
-            del record  # its request may be large, and the wait long
+            # The request may be large and the wait long. The traceback refers to it too.
+            record.error.__traceback__ = None
+            del record
 
     def _retry_state(self, turn: TurnRequest) -> RetryState:
         if turn.routing and turn.routing.postponed:

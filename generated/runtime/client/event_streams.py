@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import AsyncGenerator
 from typing import Any, Generic, Self, TypeVar
 
@@ -19,7 +18,7 @@ class _Reader(Generic[E, Output_co, Offered_co]):
     def __init__(self, output: AsyncGenerator[Any, None]) -> None:
         """`output` yields lists of events, and last the reply."""
         self._output = output
-        self._events: deque[E] = deque()
+        self._events: list[E] = []  # the next one is last
         self._reply: Reply[Output_co, Offered_co] | None = None
         self._error: Exception | None = None
 
@@ -35,7 +34,7 @@ class _Reader(Generic[E, Output_co, Offered_co]):
         if isinstance(step, Reply):
             self._reply = step
         elif step:
-            self._events.extend(step)
+            self._events[:0] = reversed(step)
         return step is not None
 
     async def _finish(self) -> Reply[Output_co, Offered_co]:
@@ -56,7 +55,7 @@ class EventStream(_Reader[E, Output_co, Offered_co]):
         while not self._events:
             if not finish_now(self._advance()):
                 raise StopIteration
-        return self._events.popleft()
+        return self._events.pop()
 
     def finish(self) -> Reply[Output_co, Offered_co]:
         """Read to the end, and return the reply."""
@@ -86,7 +85,7 @@ class AsyncEventStream(_Reader[E, Output_co, Offered_co]):
         while not self._events:
             if not await self._advance():
                 raise StopAsyncIteration
-        return self._events.popleft()
+        return self._events.pop()
 
     async def finish(self) -> Reply[Output_co, Offered_co]:
         return await self._finish()

@@ -117,7 +117,8 @@ class ToolLoop:
                     )
                 sent = await prepared(self._messages, self._prepare, self._waits)
                 sent = [*sent, *correction] if correction else sent
-                turn, reply = self._turn_request(sent, is_streamed), None
+                turn = self._turn_request(sent, is_streamed)
+                reply = part = None  # this frees the last reply before the long wait
                 try:
                     async with contextlib.aclosing(take_turn(turn)) as output:
                         async for part in output:

@@ -101,8 +101,10 @@ class Slot:
                 queue[size - 1].wake()
 
     def wake(self) -> None:
-        if self._signal:
+        if isinstance(self._signal, SimpleQueue):
             self._signal.put_nowait(None)
+        elif self._signal and not self._signal.done():
+            self._signal.set_result(None)
 
     def _join_queue(self) -> bool:
         """Return whether there is room at once."""
@@ -115,7 +117,7 @@ class Slot:
             if self.pool.is_async:
                 import asyncio
 
-                self._signal = asyncio.Queue()
+                self._signal = asyncio.get_running_loop().create_future()
             else:
                 self._signal = SimpleQueue()
             return False
@@ -145,13 +147,18 @@ class Slot:
         )
 
     async def _is_woken_within(self, seconds: float) -> bool:
-        with contextlib.suppress(Empty, TimeoutError):
-            if self.pool.is_async:
-                import asyncio
-
-                async with asyncio.timeout(seconds):
-                    await self._signal.get()
-            else:
-                self._signal.get(timeout=seconds)
+        if self.pool.is_async:
+            # Thousands may wait here, and asyncio's queues and waits take kilobytes each.
+            loop = self._signal.get_loop()
+            timer = loop.call_later(seconds, self.wake)
+            try:
+                await self._signal
+            finally:
+                timer.cancel()
+            self._signal = loop.create_future()
+            queue = self.pool.queues[self._level]
+            return self.pool.is_closed or self in queue[: self.pool.size]
+        with contextlib.suppress(Empty):
+            self._signal.get(timeout=seconds)
             return True
         return False

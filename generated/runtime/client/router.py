@@ -126,7 +126,8 @@ class Router(Model):
                     log.warning("%s is down (%s)", name, error_type(error))
                     if turn.is_committed or is_late:
                         raise
-                    outage = error
+                    # Its traceback would keep the request alive while others are tried.
+                    outage = error.with_traceback(None)
                     cause = shorten(str(error), 300)
                     turn.totals.notes.append(f"{name} is down: {cause}")
                 except RequestError as error:
