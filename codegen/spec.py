@@ -37,4 +37,5 @@ class ToolSpec:
     wraps_value: bool = False  # the author's root is the schema's property `value`
     result: ToolSpec | None = None  # under the tool's own name
     annotations: dict[str, Any] = field(default_factory=dict)
+    http: dict[str, Any] = field(default_factory=dict)  # how to make its request
     examples: tuple[dict[str, Any], ...] = ()  # arguments, each of which is valid

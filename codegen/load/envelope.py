@@ -27,7 +27,7 @@ _REMEDIES = {
 
 
 def with_envelope(spec: ToolSpec, entry: Entry) -> ToolSpec:
-    """Adds the annotations and examples, and a warning for all that is left out."""
+    """Adds the annotations, examples and `http`, and a warning for all that is left out."""
     if not entry.enveloped:
         return spec
     reader = _Reader(entry)
@@ -35,7 +35,10 @@ def with_envelope(spec: ToolSpec, entry: Entry) -> ToolSpec:
         reader.report_unused(entry.pointer, {"output"})
     else:
         annotations, examples = reader.annotations(), tuple(reader.examples(spec))
-        spec = dataclasses.replace(spec, annotations=annotations, examples=examples)
+        http = reader.of_kind("http", dict, "a mapping")
+        spec = dataclasses.replace(
+            spec, annotations=annotations, examples=examples, http=http
+        )
         read = {"annotations", "http", "input_examples", entry.result_key}
         reader.report_unused(entry.pointer, read)
     outer, _, key = entry.pointer.rpartition("/")

@@ -49,6 +49,7 @@ _ENVELOPE_KEYS = frozenset(
         "$defs",
         "definitions",
         "annotations",
+        "http",
         "icons",
         "execution",
         "_meta",

@@ -147,6 +147,7 @@ class _Layout:
             is_answer=spec.is_answer,
             wraps_value=spec.wraps_value,
             annotations=spec.annotations,
+            http=spec.http,
             examples=spec.examples,
             result_of=spec.name if tool_class else None,
             tool_class=tool_class,

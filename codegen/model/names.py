@@ -53,6 +53,7 @@ CLASS_BODY_NAMES = TYPE_NAMES | frozenset(
         "str",
         "to_dict",
         "tool_annotations",
+        "tool_http",
         "tool_name",
         "tuple",
         "_attribute_names",

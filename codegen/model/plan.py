@@ -30,6 +30,7 @@ class ModulePlan:
     is_answer: bool = False
     wraps_value: bool = False
     annotations: dict[str, Any] = field(default_factory=dict)
+    http: dict[str, Any] = field(default_factory=dict)
     examples: tuple[dict[str, Any], ...] = ()
     # In a result's module: the name of its tool, and where that tool's class is.
     result_of: str | None = None

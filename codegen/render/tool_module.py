@@ -136,9 +136,10 @@ class _Viewer:
     def root_settings(self, plan: ModulePlan) -> Iterator[str]:
         if plan.tool_name:
             yield f"tool_name = {literal(plan.tool_name)}"
-            if plan.annotations:
-                frozen = self.scope.use("MappingProxyType")
-                yield f"tool_annotations = {frozen}({literal(plan.annotations)})"
+            for key, value in (("annotations", plan.annotations), ("http", plan.http)):
+                if value:
+                    frozen = self.scope.use("MappingProxyType")
+                    yield f"tool_{key} = {frozen}({literal(value)})"
             yield f"_toolset = {self.scope.use('TOOLS')}"
         if plan.tool_class:
             yield f"_result_of = {self.scope.from_module(*plan.tool_class)}"

@@ -271,7 +271,7 @@ def test_a_record_of_the_first_release_is_followed(empty, server):
     assert "1 written, 1 unchanged, 3 removed" in empty.run("import", server.url)
 
 
-def test_every_key_of_a_tool_is_kept(empty, server):
+def test_every_key_of_a_tool_is_kept(empty, server, build):
     kept = {
         "title": "Drop",
         "annotations": {"destructiveHint": True, "costHint": 3},
@@ -289,7 +289,11 @@ def test_every_key_of_a_tool_is_kept(empty, server):
         **kept,
         **{f"x-{key}": value for key, value in own.items()},
     }
-    assert "Built 1 tool" in empty.run("build", "--provider", "ollama")
+    tools = build(empty / "specs", providers=("ollama",)).tools
+    assert (
+        tools.Drop.tool_annotations == kept["annotations"] and not tools.Drop.tool_http
+    )
+    assert tools.DropResult.from_dict({"n": 1}).n == 1
 
 
 def test_a_listing_of_several_mebibytes_may_be_one_event(empty, server):

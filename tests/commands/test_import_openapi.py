@@ -71,6 +71,15 @@ def test_arguments_of_one_name_stay_apart(imported):
     assert spec["parameters"]["properties"]["body_id"] == NUMBER
 
 
+def test_the_class_has_the_request_and_no_property_is_renamed(empty, imported, build):
+    names = ["method", "path", "http"]
+    spec = imported(api({"parameters": [parameter("query", n) for n in names]}))["a"]
+    tool = build(empty / "specs", providers=("ollama",)).tools.A
+    assert tool.tool_http == spec["http"]
+    arguments = tool.from_dict({name: name for name in names})
+    assert [getattr(arguments, name) for name in names] == names
+
+
 def test_an_operations_parameter_replaces_that_of_its_path(imported):
     shared = {"$ref": "#/components/parameters/n"}
     document = api({"parameters": [shared]}, parameters={"n": parameter("query", "n")})
@@ -312,6 +321,6 @@ def test_a_fastapi_app_accepts_what_we_accept(empty, imported, build):
                 except package.InvalidArguments:
                     continue
                 accepted += 1
-                response = send(client, spec["http"], arguments)
+                response = send(client, tool.tool_http, arguments)
                 assert response.status_code == 200, (name, arguments, response.text)
             assert accepted > 15, name
