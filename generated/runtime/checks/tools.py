@@ -38,6 +38,8 @@ class Tool(Record):
     tool_name: ClassVar[str]
     # What the spec's author says of the tool, such as {"destructiveHint": True}.
     tool_annotations: ClassVar[Mapping[str, Any]] = MappingProxyType({})
+    # For an OpenAPI operation: its method, its path and where each argument goes.
+    tool_http: ClassVar[Mapping[str, Any]] = MappingProxyType({})
     _toolset: ClassVar[ToolSet[Any]]  # leads to the package that has its declarations
 
 
