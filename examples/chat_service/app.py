@@ -32,7 +32,11 @@ from generated import (
 from .shop import HANDLERS, REFUND_TIMEOUT, offline_model
 from .store import Chat, Conflict, create_chat, create_table, load_chat
 
-llm = connect(spec) if (spec := os.environ.get("CHAT_MODEL")) else offline_model()
+llm = (
+    connect(spec, transport="aiohttp")
+    if (spec := os.environ.get("CHAT_MODEL"))
+    else offline_model()
+)
 
 
 @asynccontextmanager

@@ -1,8 +1,10 @@
 import asyncio
+import functools
 import importlib
 import os
 
 import pytest
+import trustme
 
 from .server import Server
 
@@ -27,6 +29,18 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def authority(shop, monkeypatch, tmp_path):
+    """A certificate authority that the environment says to trust."""
+    network = importlib.import_module(f"{shop.__name__}.runtime.client.network")
+    made = trustme.CA()
+    made.cert_pem.write_to_path(tmp_path / "trusted.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "trusted.pem"))
+    network._tls.cache_clear()
+    yield made
+    network._tls.cache_clear()
 
 
 @pytest.fixture(autouse=True)
@@ -94,7 +108,29 @@ def messages():
     return [{"role": "user", "content": "Hello"}]
 
 
-@pytest.fixture(params=[Blocking(), Async()], ids=["blocking", "async"])
-def via(request):
-    """Runs a test through each of the two interfaces."""
+def use_transport(name, shop, monkeypatch):
+    pytest.importorskip(name)
+    monkeypatch.setattr(
+        shop, "connect", functools.partial(shop.connect, transport=name)
+    )
+
+
+@pytest.fixture(params=["httpx2", "aiohttp"])
+def transport(request, shop, monkeypatch):
+    """Runs a test with each transport as the default of `shop.connect`."""
+    use_transport(request.param, shop, monkeypatch)
     return request.param
+
+
+def pytest_generate_tests(metafunc):
+    if "via" in metafunc.fixturenames:
+        more = ["aiohttp"] if "serve" in metafunc.fixturenames else []
+        metafunc.parametrize("via", ["blocking", "async", *more], indirect=True)
+
+
+@pytest.fixture
+def via(request, shop, monkeypatch):
+    """Runs a test through both interfaces, and with a server also through aiohttp."""
+    if request.param == "aiohttp":
+        use_transport("aiohttp", shop, monkeypatch)
+    return Blocking() if request.param == "blocking" else Async()

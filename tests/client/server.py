@@ -1,6 +1,7 @@
 """A loopback server that plays back responses, and ways to write them."""
 
 import json
+import ssl
 import threading
 import time
 from dataclasses import dataclass, field
@@ -70,6 +71,13 @@ class Server(ThreadingHTTPServer):
         self.has_disconnected = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
+    def use_tls(self, authority, host="127.0.0.1"):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert(host).configure_cert(context)
+        self.socket = context.wrap_socket(self.socket, server_side=True)
+        self.url = self.url.replace("http", "https")
+        return self
+
     def handle_error(self, *_):
         self.has_disconnected.set()
 
@@ -108,6 +116,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
         if not response.is_dropped:
             self.wfile.write(b"0\r\n\r\n")
+
+    def do_CONNECT(self):
+        """As a proxy, it refuses every tunnel."""
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        self.server.received.append(Received(self.path, headers, {}, 0))
+        self.send_error(407)
 
     def finish(self):
         super().finish()

@@ -329,14 +329,14 @@ def test_threads_share_a_bounded_number_of_connections(shop, serve):
     assert len({each.port for each in server.received}) <= 8
 
 
-def test_one_model_serves_one_event_loop_after_another(shop, serve):
+def test_one_model_serves_one_event_loop_after_another(shop, serve, transport):
     llm = shop.connect(
         "compatible:m", base_url=serve(chat("1"), chat("2")).url, max_retries=0
     )
     assert [asyncio.run(llm.asend(HELLO)).text for _ in range(2)] == ["1", "2"]
 
 
-def test_cancelling_gives_the_connection_back(shop, serve):
+def test_cancelling_gives_the_connection_back(shop, serve, transport):
     held = threading.Event()
     server = serve(Response([held]), chat("Hi"))
 
@@ -387,7 +387,7 @@ os.wait() if os.fork() else llm.send({HELLO})
     assert len({each.port for each in server.received}) == 2
 
 
-def test_closing_ends_the_requests_that_wait(shop, serve):
+def test_closing_ends_the_requests_that_wait(shop, serve, transport):
     held = threading.Event()
     server = serve(Response([held], is_dropped=True), chat("never"))
 

@@ -95,7 +95,7 @@ def test_a_function_gives_each_attempts_key(shop, serve, via):
 
 
 @pytest.mark.parametrize("is_async", [True, False])
-def test_callers_never_get_each_others_keys(shop, serve, is_async):
+def test_callers_never_get_each_others_keys(shop, serve, transport, is_async):
     server, tenant = serve(*[chat("Hi")] * 8), contextvars.ContextVar("tenant")
 
     async def fetch():
@@ -150,7 +150,11 @@ def test_a_wrong_function_gets_a_clear_error(shop, serve, settings, words):
 
 
 @pytest.mark.parametrize(
-    ("scheme", "words"), [("socks5", r"httpx2\[socks\]"), ("socks4", "is no valid")]
+    ("scheme", "words"),
+    [
+        ("socks5", r"httpx2\[socks\]|SOCKS proxy needs transport"),
+        ("socks4", "is no valid"),
+    ],
 )
 def test_a_proxy_that_cannot_be_used_gets_a_clear_error(
     shop, serve, via, monkeypatch, scheme, words

@@ -80,14 +80,12 @@ def connect(shop, server, **settings):
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("place", PLACES)
-def test_an_echoed_key_is_hidden(shop, serve, place, form):
+def test_an_echoed_key_is_hidden(shop, serve, via, place, form):
     records = []
     server = serve(*[PLACES[place](FORMS[form])] * 3)
-    with (
-        connect(shop, server, on_exchange=records.append) as llm,
-        pytest.raises(shop.Error) as raised,
-    ):
-        llm.send(HELLO, shop.tools.TOOLS)
+    llm = connect(shop, server, on_exchange=records.append)
+    with pytest.raises(shop.Error) as raised:
+        via.send(llm, HELLO, shop.tools.TOOLS)
     check_hidden(FORMS[form], raised.value, records)
 
 
@@ -105,7 +103,8 @@ def test_a_token_from_an_auth_hook_is_hidden_in_a_retrys_note(shop, serve, via):
         return request
 
     server = serve(failure(503, KEY), chat("Hi"))
-    reply = via.send(connect(shop, server, api_key=None, auth=sign), HELLO)
+    llm = connect(shop, server, api_key=None, auth=sign, transport="httpx2")
+    reply = via.send(llm, HELLO)
     check_hidden(KEY, reply.notes)
 
 

@@ -7,7 +7,6 @@ import itertools
 import linecache
 import os
 import socket
-import ssl
 import subprocess
 import sys
 import threading
@@ -17,7 +16,6 @@ from pathlib import Path
 
 import httpx2
 import pytest
-import trustme
 
 from ..wire import servers
 from .server import HELLO, LOOKUP, Response, chat, delta
@@ -78,7 +76,9 @@ def test_the_usage_is_waited_for_but_not_for_long(shop, serve, via, rest, tokens
     assert (reply.outcome, reply.usage["output_tokens"]) == ("done", tokens)
 
 
-def test_a_stream_that_is_ended_promptly_keeps_its_connection(shop, serve, monkeypatch):
+def test_a_stream_that_is_ended_promptly_keeps_its_connection(
+    shop, serve, transport, monkeypatch
+):
     monkeypatch.setattr(f"{shop.__name__}.runtime.client.connection.REUSE_WAIT", 5)
     server = serve(*[Response([delta("Hi", "stop"), DONE, 0.02, b"junk"])] * 4)
 
@@ -119,19 +119,10 @@ def test_the_deadline_keeps_what_a_stream_had_delivered(shop, serve, via):
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
-def test_the_deadline_holds_on_a_reused_connection(shop, serve, scheme, monkeypatch):
+def test_the_deadline_holds_on_a_reused_connection(shop, serve, scheme, authority):
     server = serve(chat("1"), SLOW["headers"], chat("3"))
     if scheme == "https":
-        authority = trustme.CA()
-        ours, theirs = ssl.create_default_context(), ssl.SSLContext(
-            ssl.PROTOCOL_TLS_SERVER
-        )
-        authority.configure_trust(ours)
-        authority.issue_cert("127.0.0.1").configure_cert(theirs)
-        server.socket = theirs.wrap_socket(server.socket, server_side=True)
-        server.url = server.url.replace("http", "https")
-        transport = f"{shop.__name__}.runtime.client.httpx_transport"
-        monkeypatch.setattr(f"{transport}._tls", lambda: ours)
+        server.use_tls(authority)
     with connect(shop, server) as llm, promptly():
         llm.send(HELLO)
         with pytest.raises(shop.ProviderError, match="deadline"):
@@ -148,7 +139,7 @@ def test_the_deadline_holds_with_the_callers_client(shop, serve, kind):
             llm.send(HELLO, deadline=0.2)
 
 
-def test_the_deadline_ends_a_handshake_that_gets_no_answer(shop, via):
+def test_the_deadline_ends_a_handshake_that_gets_no_answer(shop, serve, via):
     with socket.create_server(("127.0.0.1", 0)) as listener, promptly():
         url = f"https://127.0.0.1:{listener.getsockname()[1]}"
         llm = shop.connect("compatible:m", base_url=url, max_retries=0)
@@ -157,7 +148,7 @@ def test_the_deadline_ends_a_handshake_that_gets_no_answer(shop, via):
 
 
 @pytest.mark.parametrize("is_async", [False, True], ids=["blocking", "async"])
-def test_the_deadline_ends_the_wait_for_a_connection(shop, serve, is_async):
+def test_the_deadline_ends_the_wait_for_a_connection(shop, serve, transport, is_async):
     held = threading.Event()
     first_reply = b'{"choices": [{"message": {"content": "Hello"}}]}'
     server = serve(Response([held, first_reply]), chat("Hi"))
@@ -215,7 +206,9 @@ def test_keepalive_is_on_also_through_the_environments_proxy(
     ("count", "size", "inner"),
     [(300, 256, "send"), (5, 1, "send"), (5, 2, "stream"), (5, 2, "worker")],
 )
-def test_async_streams_can_send_while_they_are_read(shop, serve, count, size, inner):
+def test_async_streams_can_send_while_they_are_read(
+    shop, serve, transport, count, size, inner
+):
     server = serve(*[stream_or_reply] * 2 * count)
 
     async def worker(llm, jobs):
@@ -267,7 +260,7 @@ def test_blocking_streams_can_send_while_they_are_read(shop, serve, is_handed_of
         assert list(threads.map(one, range(6))) == ["innerAB"] * 6
 
 
-def test_slow_readers_do_not_lift_the_limit(shop, serve):
+def test_slow_readers_do_not_lift_the_limit(shop, serve, transport):
     server = serve(*[stream_or_reply] * 4)
 
     async def one(llm):
@@ -315,7 +308,7 @@ def test_an_interrupt_at_any_line_leaks_no_slot(shop, serve):
     gc.collect()  # here, where the warning is filtered
 
 
-def test_cancelling_at_any_step_leaks_no_slot(shop, serve):
+def test_cancelling_at_any_step_leaks_no_slot(shop, serve, transport):
     server = serve(*[chat("Hi")] * 400)
 
     async def main():

@@ -2,7 +2,13 @@ import socket
 
 import pytest
 
-from ..client.conftest import no_vendor_settings, serve, via, waits  # noqa: F401
+from ..client.conftest import (  # noqa: F401
+    no_vendor_settings,
+    pytest_generate_tests,
+    serve,
+    via,
+    waits,
+)
 from .support import Accounts
 
 
