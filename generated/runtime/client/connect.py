@@ -3,10 +3,9 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from ..errors import RequestError
 from .address import Address
@@ -15,6 +14,7 @@ from .connection import Connection
 from .credentials import Credentials, KeyFunction
 from .jobs import is_async
 from .model import Model
+from .transport import Transport
 from .turn import TurnOptions
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def connect(
     second_key_header: str | None = None,
     auth: httpx2.Auth | Callable[[httpx2.Request], httpx2.Request] | None = None,
     http_client: httpx2.Client | httpx2.AsyncClient | None = None,
+    transport: Literal["httpx2", "aiohttp"] = "httpx2",
     timeout: float | None = None,
     max_retries: int = 2,
     max_connections: int | None = None,
@@ -44,7 +45,8 @@ def connect(
     only `api_key` is sent, which may be a function that gives it for each attempt.
     `region` and `project` are for the clouds. `second_key_header` repeats the key, for
     a proxy that strips the first. `auth` signs each request in place of a key.
-    `http_client` stays yours to close.
+    `http_client` stays yours to close. With `transport="aiohttp"`, async calls go
+    through that library, which takes less CPU time.
     """
     providers = importlib.import_module("...providers", __package__)
     name, _, model = spec.strip().partition(":")
@@ -74,12 +76,6 @@ def connect(
     credentials = Credentials(
         endpoint, address, api_key, headers, second_key_header, has_auth
     )
-    try:
-        from .httpx_transport import HttpxTransport
-    except ModuleNotFoundError as error:
-        raise RequestError(
-            f"connect() needs {error.name}: pip install httpx2"
-        ) from None
     return Connection(
         spec.strip(),
         provider,
@@ -88,11 +84,42 @@ def connect(
         headers=credentials.fixed_headers,
         address=address,
         credentials=credentials,
-        new_transport=functools.partial(
-            HttpxTransport, given=http_client, auth=auth, timeout=timeout
-        ),
+        new_transport=_transports(transport, http_client, auth, timeout),
         max_connections=max_connections,
         max_retries=max_retries,
         on_exchange=on_exchange,
         defaults=options,
     )
+
+
+def _transports(
+    name: str, http_client: Any, auth: Any, timeout: float | None
+) -> Callable[[bool], Transport]:
+    """A function that makes a transport, for async calls if it is given True."""
+    if name not in ("httpx2", "aiohttp"):
+        raise RequestError(f'transport must be "httpx2" or "aiohttp", not {name!r}')
+    if name == "aiohttp" and (auth or http_client):
+        raise RequestError(
+            'auth= and http_client= belong to httpx2, so transport="aiohttp" cannot use '
+            "them. For a key that changes, pass a function as api_key=."
+        )
+    try:
+        from .httpx_transport import HttpxTransport
+    except ModuleNotFoundError as error:
+        raise RequestError(
+            f"connect() needs {error.name}: pip install httpx2"
+        ) from None
+    if name == "aiohttp":
+        try:
+            from .aiohttp_transport import AiohttpTransport
+        except ModuleNotFoundError as error:
+            raise RequestError(
+                f'transport="aiohttp" needs {error.name}: pip install "aiohttp>=3.14"'
+            ) from None
+
+    def new_transport(is_async: bool) -> Transport:
+        if is_async and name == "aiohttp":
+            return AiohttpTransport(timeout)
+        return HttpxTransport(is_async, http_client, auth, timeout)
+
+    return new_transport

@@ -8,44 +8,24 @@ import functools
 import inspect
 import math
 import socket
-import ssl
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx2
 
 from ..errors import RequestError
-from .forks import LOCK, in_child
-from .transport import OutOfTime, Post, TransportFailure
+from . import network
+from .transport import OutOfTime, Post, TransportFailure, read_to_end
 from .watchdog import WATCHDOG, Alarm
 
 T = TypeVar("T")
-DEFAULT_TIMEOUT = 600.0  # seconds of silence, as a model may think for minutes
-_CONNECT_TIMEOUT = 10.0
-_OWN_HEADERS = {"accept-encoding": "gzip", "user-agent": "toolcall-codegen"}
 _NEVER_RETRIED = (
     httpx2.UnsupportedProtocol,
     httpx2.LocalProtocolError,
     httpx2.DecodingError,
 )
-# Probes keep a router from forgetting a silent connection, and find a dead one in two
-# minutes. macOS calls the first setting TCP_KEEPALIVE.
-_KEEPALIVE = {
-    "TCP_KEEPIDLE": 60,
-    "TCP_KEEPALIVE": 60,
-    "TCP_KEEPINTVL": 15,
-    "TCP_KEEPCNT": 4,
-}
-
-
-@functools.cache
-def _tls() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
-
-
-in_child(_tls.cache_clear)  # another thread may have held a lock inside the context
 
 
 @dataclass
@@ -77,20 +57,20 @@ class HttpxTransport:
         self.auth = auth or httpx2.USE_CLIENT_DEFAULT
         if callable(auth) and not isinstance(auth, httpx2.Auth):
             self.auth = functools.partial(_signed_by, auth)
-        seconds = timeout or DEFAULT_TIMEOUT
-        self.timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_TIMEOUT))
+        self.seconds = seconds = timeout or network.DEFAULT_TIMEOUT
+        self.timeout = httpx2.Timeout(
+            seconds, connect=min(seconds, network.CONNECT_TIMEOUT)
+        )
+        if is_async and not given:  # a WaitTimer notices silence at less cost
+            self.timeout.read = None
         # The caller's client keeps its timeouts, unless they are httpx2's default.
         if given and not timeout and given.timeout != httpx2.Timeout(5.0):
             self.timeout = given.timeout
-        self._parse_url = functools.cache(httpx2.URL)
         self._open: set[Any] = set()
         self._idle: list[_Client] = []
 
     def post(self, url: str, headers: Mapping[str, str], content: bytes) -> Post:
-        try:
-            target = self._parse_url(url)
-        except httpx2.InvalidURL:
-            raise RequestError("the base URL is not valid") from None
+        target = network.parsed_url(url)
         if self.given:
             request = self.given.build_request(
                 "POST", target, content=content, headers=headers, timeout=self.timeout
@@ -100,7 +80,7 @@ class HttpxTransport:
                 "POST",
                 target,
                 content=content,
-                headers={**_OWN_HEADERS, **headers},
+                headers={**network.OWN_HEADERS, **headers},
                 extensions={"timeout": self.timeout.as_dict()},
             )
         return (_AsyncPost if self._is_async else _BlockingPost)(self, request)
@@ -110,8 +90,7 @@ class HttpxTransport:
             return _Client(self.given)
         with contextlib.suppress(IndexError):
             return self._idle.pop()  # the last one used is the likeliest to be open
-        with LOCK:
-            context = _tls()
+        context = network.tls_context()
         try:
             http = self._kind(verify=context)
         except ImportError:
@@ -119,11 +98,8 @@ class HttpxTransport:
                 "the environment names a SOCKS proxy (see ALL_PROXY and HTTPS_PROXY), "
                 "which needs an extra: pip install 'httpx2[socks]'"
             ) from None
-        except (ValueError, httpx2.InvalidURL):  # its text may show a password
-            raise RequestError(
-                "a proxy in the environment (see ALL_PROXY, HTTPS_PROXY, HTTP_PROXY and "
-                "NO_PROXY) is no valid http, https, socks5 or socks5h address"
-            ) from None
+        except (ValueError, httpx2.InvalidURL):
+            raise network.invalid_proxy("http, https, socks5 or socks5h") from None
         self._open.add(http)
         return _Client(http)
 
@@ -177,11 +153,7 @@ class _HttpxPost:
             return None
         opened = info["return_value"].get_extra_info("socket")
         if opened and not self._transport.given:
-            with contextlib.suppress(OSError):  # some systems lack some settings
-                opened.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-                for name, value in _KEEPALIVE.items():
-                    if option := getattr(socket, name, None):
-                        opened.setsockopt(socket.IPPROTO_TCP, option, value)
+            network.keep_alive(opened)
         return opened
 
 
@@ -222,9 +194,8 @@ class _BlockingPost(_HttpxPost):
 
     async def skip_rest(self, until: float) -> None:
         # Without a socket to shut down, this wait could not be kept short.
-        with contextlib.suppress(OutOfTime, TransportFailure):
-            while self._alarm.socket and await self.read(until):
-                pass
+        if self._alarm.socket:
+            await read_to_end(self, until)
 
     def _wait(self, until: float, step: Callable[[], T]) -> T:
         if time.monotonic() >= until:
@@ -249,42 +220,39 @@ class _BlockingPost(_HttpxPost):
 class _AsyncPost(_HttpxPost):
     _chunks: AsyncIterator[bytes]
 
+    def __init__(self, transport: HttpxTransport, request: httpx2.Request) -> None:
+        from .wait_timer import WaitTimer  # blocking programs need not import asyncio
+
+        super().__init__(transport, request)
+        self._timer = WaitTimer(math.inf if transport.given else transport.seconds)
+
     async def send(self, until: float) -> tuple[int, Mapping[str, str]]:
         self._client = client = self._transport.borrow()
         if not self._transport.given:
             self._request.extensions["trace"] = self._trace
-        response: httpx2.Response = await self._wait(until, lambda: self._start(client))
-        self._response, self._chunks = response, response.aiter_bytes()
+        try:
+            with self._timer.until(until):
+                response = self._response = await self._start(client)
+        except httpx2.RequestError as error:
+            raise _failure(error) from None
+        self._chunks = response.aiter_bytes()
         return response.status_code, response.headers
 
     async def _trace(self, event: str, info: Mapping[str, Any]) -> None:
         self._new_socket(event, info)
 
     async def read(self, until: float) -> bytes:
-        return await self._wait(until, lambda: anext(self._chunks, b""))
-
-    async def skip_rest(self, until: float) -> None:
-        with contextlib.suppress(OutOfTime, TransportFailure):
-            while await self.read(until):
-                pass
-
-    async def _wait(self, until: float, step: Callable[[], Awaitable[T]]) -> T:
-        import asyncio
-
-        if (left := until - time.monotonic()) <= 0:
-            raise OutOfTime
-        limit = asyncio.timeout(left)
         try:
-            async with limit:
-                return await step()
+            with self._timer.until(until):
+                return await anext(self._chunks, b"")
         except httpx2.RequestError as error:
             raise _failure(error) from None
-        except TimeoutError:
-            if limit.expired():
-                raise OutOfTime from None
-            raise
+
+    async def skip_rest(self, until: float) -> None:
+        await read_to_end(self, until)
 
     async def close(self, *, was_interrupted: bool) -> None:
+        self._timer.stop()
         if self._response:
             await self._response.aclose()
         if self._client:

@@ -7,6 +7,7 @@ same coroutines as an async one, but they never suspend.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from typing import Protocol
 
@@ -57,3 +58,10 @@ class Transport(Protocol):
         ...
 
     async def close(self) -> None: ...
+
+
+async def read_to_end(post: Post, until: float) -> None:
+    """`skip_rest` for a request whose waits are certain to end in time."""
+    with contextlib.suppress(OutOfTime, TransportFailure):
+        while await post.read(until):
+            pass
