@@ -79,21 +79,12 @@ def compile_package(
     context = Context(tuple(profiles), settings.templates, settings.runtime, lenders)
     unused = context.renderer.check_overrides() if settings.templates else []
     cache = {} if cache is None else cache
-    while True:
-        jobs = _jobs(specs, context)
-        products, too_complex = _produce(jobs, context, cache, progress)
-        if not too_complex:
-            break
-        specs = _without_results(too_complex, jobs, specs)
+    specs, jobs, products = compile_modules(specs, context, cache, progress)
     warnings = summarise(oddity for spec in specs for oddity in spec.oddities) + unused
 
     files = _fixed_files(context, settings.client)
     files |= {product.path: product.text for product in products}
-    for profile in context.declaring:
-        entries = [each.entries[profile.name] for each in products if each.entries]
-        files[f"declarations/{profile.name}.py"] = context.renderer.render_package(
-            "declarations", provider=profile.name, entries=entries
-        )
+    files |= declaration_modules(products, context)
     statuses: Counter[str] = Counter()
     for product in products:
         statuses.update(product.statuses)
@@ -121,6 +112,33 @@ def compile_package(
     )
 
 
+def compile_modules(
+    specs: list[ToolSpec],
+    context: Context,
+    cache: MutableMapping[str, Product],
+    progress: Progress | None = None,
+    left_out: list[Diagnostic] | None = None,
+) -> tuple[list[ToolSpec], list[Job], list[Product]]:
+    """The specs that compiled, with their jobs and products.
+
+    A result that is too complex is left untyped. A tool that is raises Failure, unless
+    there is a `left_out` to note it in.
+    """
+    while True:
+        jobs = _jobs(specs, context)
+        products, too_complex = _produce(jobs, context, cache, progress)
+        if not too_complex:
+            return specs, jobs, products
+        tools, results = _users_of(too_complex, jobs)
+        faults = [TooComplex.at(s.locate("")) for s in specs if s.name in tools]
+        if left_out is not None:
+            left_out += faults
+        elif faults:
+            raise Failure(faults)
+        kept = (spec for spec in specs if spec.name not in tools)
+        specs = [_untyped(spec) if spec.name in results else spec for spec in kept]
+
+
 def _jobs(specs: Sequence[ToolSpec], context: Context) -> list[Job]:
     plans = plan_modules(specs)
     names = [spec.name for spec in specs]
@@ -133,6 +151,19 @@ def _jobs(specs: Sequence[ToolSpec], context: Context) -> list[Job]:
         own = {name: each[tool] for name, each in spellings.items()} if tool else {}
         jobs.append(ModuleJob(plan, own))
     return [*jobs, IndexJob.of(plans)]
+
+
+def declaration_modules(
+    products: Sequence[Product], context: Context
+) -> dict[str, str]:
+    return {
+        f"declarations/{profile.name}.py": context.renderer.render_package(
+            "declarations",
+            provider=profile.name,
+            entries=[each.entries[profile.name] for each in products if each.entries],
+        )
+        for profile in context.declaring
+    }
 
 
 def _produce(
@@ -167,22 +198,21 @@ def _produce(
     return [cache[key] for key in keyed], []
 
 
-def _without_results(
-    too_complex: Sequence[ModulePlan], jobs: Sequence[Job], specs: Sequence[ToolSpec]
-) -> list[ToolSpec]:
-    """The specs, less the results that need these modules. Raises Failure if a tool does."""
-    failed = {plan.module for plan in too_complex}
-    for_tools: set[str] = set()
-    lost: set[str] = set()
-    for plan in (job.plan for job in jobs if isinstance(job, ModuleJob)):
-        needed = failed & {plan.module, *(home.module for home in plan.homes.values())}
-        if plan.tool_name:
-            for_tools |= needed
-        elif plan.result_of and needed:
-            lost.add(plan.result_of)
-    if fatal := [p for p in too_complex if p.module in for_tools or not lost]:
-        raise Failure(TooComplex.at(_place_of(plan, specs)) for plan in fatal)
-    return [_untyped(spec) if spec.name in lost else spec for spec in specs]
+def _users_of(
+    modules: Sequence[ModulePlan], jobs: Sequence[Job]
+) -> tuple[set[str], set[str]]:
+    """The tools whose arguments need these modules, and those whose results do."""
+    failed = {plan.module for plan in modules}
+    plans = [
+        plan
+        for plan in (job.plan for job in jobs if isinstance(job, ModuleJob))
+        if failed & {plan.module, *(home.module for home in plan.homes.values())}
+    ]
+    tools = {plan.tool_name for plan in plans if plan.tool_name}
+    results = {plan.result_of for plan in plans if plan.result_of}
+    if not (tools or results):
+        raise Failure(TooComplex.at(Place(module)) for module in failed)
+    return tools, results
 
 
 def _untyped(spec: ToolSpec) -> ToolSpec:
@@ -190,11 +220,6 @@ def _untyped(spec: ToolSpec) -> ToolSpec:
     fault = TooComplex.at(spec.result.locate(""), "Simplify the schema.")
     warning = untyped_result(spec.name, fault)
     return replace(spec, result=None, oddities=(*spec.oddities, warning))
-
-
-def _place_of(plan: ModulePlan, specs: Sequence[ToolSpec]) -> Place:
-    own = (spec.locate("") for spec in specs if spec.name == plan.tool_name)
-    return next(own, Place(plan.module))
 
 
 def _fixed_files(context: Context, has_client: bool) -> dict[str, str]:

@@ -47,6 +47,9 @@ class Context:
         Profile, ...
     ] = ()  # not chosen, but a preset sends their declarations
 
+    # In a service, the code is never read, and no processes may be started.
+    is_in_memory: bool = False
+
     @property
     def declaring(self) -> tuple[Profile, ...]:
         """The profiles that get a module under `declarations/`."""
@@ -62,7 +65,10 @@ class Context:
         from .render.environment import Templates
 
         return Templates(
-            self.templates, runtime_module=self.runtime_module, version=__version__
+            self.templates,
+            not self.is_in_memory,
+            runtime_module=self.runtime_module,
+            version=__version__,
         )
 
 
@@ -113,7 +119,9 @@ class ModuleJob:
                 answer = lower(profile.answer_dialect)
                 answer = with_examples(answer, plan.examples, profile)
                 declared = with_answer(declared, answer, profile)
-            entries[profile.name] = declaration_entry(plan.tool_name, declared)
+            entries[profile.name] = declaration_entry(
+                plan.tool_name, declared, not context.is_in_memory
+            )
             if profile not in context.lenders:
                 statuses.update(each.status for each in set(lowered.report.constraints))
             if cause := lowered.why_not_strict:

@@ -24,7 +24,7 @@ def run_jobs(
 ) -> Iterator[Product | Failure | TooComplex]:
     """What each job made, or why it failed, in order."""
     count = min(os.cpu_count() or 1, _MAX_WORKERS, len(jobs) // _JOBS_PER_WORKER)
-    if count < 2:
+    if count < 2 or context.is_in_memory:
         yield from (_attempt(job, context) for job in jobs)
         return
     can_fork = sys.platform == "linux" and threading.active_count() == 1

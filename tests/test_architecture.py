@@ -31,6 +31,7 @@ STAGES = [
     "output",
     "changes",
     "importing",
+    "live",
     "evaluate",
     "cli",
     "__main__",
@@ -88,7 +89,8 @@ def test_imports_run_one_way(package, order):
     found = {
         name: wrong_imports(path.read_text("utf-8"), name, package, order)
         for path in folder.rglob("*.py")
-        if (name := path.relative_to(folder).as_posix())
+        # The package's own __init__ exports from its stages, on first use.
+        if (name := path.relative_to(folder).as_posix()) != "__init__.py"
     }
     assert found and {name: wrong for name, wrong in found.items() if wrong} == {}
 

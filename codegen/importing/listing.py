@@ -3,13 +3,13 @@
 import contextlib
 import logging
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any, TextIO
 
 import anyio
 import httpx2
 import pydantic
-from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp import Client, ClientSession, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from ..diagnostics import Failure
@@ -20,7 +20,7 @@ MAX_PAGES = 5_000
 MAX_TOOLS = 100_000
 MAX_EVENT_BYTES = 64 * 2**20
 _SHOWN_LOG_LINES = 10
-_RAW_RESULT: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(dict[str, Any])
+RAW_RESULT: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(dict[str, Any])
 _SERVER_AT_FAULT = "Nothing was written. Report this to the server's author."
 
 
@@ -35,6 +35,30 @@ def list_tools(server: Server, timeout: float) -> Source:
             return anyio.run(visit.run)
         except Exception as error:  # the SDK's, its transports' and ours, in groups
             raise visit.explain(error) from None
+
+
+async def listed_tools(
+    session: ClientSession, fail: Callable[[str, str], Failure], most: int
+) -> AsyncIterator[dict[str, Any]]:
+    """The entries of every page. `fail` makes the error from a rule and a message."""
+    cursors: set[str | None] = set()
+    cursor, count = None, 0
+    while cursor not in cursors and len(cursors) < MAX_PAGES and count < most:
+        cursors.add(cursor)
+        # The SDK's own list_tools leaves out tools that it could not call, and its
+        # models leave out keys that they do not know.
+        params = types.PaginatedRequestParams(cursor=cursor)
+        page = await session.send_request(
+            types.ListToolsRequest(params=params), RAW_RESULT
+        )
+        for tool in page["tools"]:
+            yield tool
+        cursor, count = page.get("nextCursor"), count + len(page["tools"])
+        # An empty cursor is a cursor, but some servers end their list with one.
+        if cursor is None or (not cursor and cursor in cursors):
+            return
+    message = f"its list of tools has no end in sight after page {len(cursors):,}"
+    raise fail("endless-listing", message)
 
 
 @contextlib.contextmanager
@@ -90,33 +114,16 @@ class _Visit:
             self.status = response.status_code
 
     async def _all_pages(self, client: Client) -> list[dict[str, Any]]:
+        def fail(rule: str, message: str) -> Failure:
+            return self.server.failure(rule, message, _SERVER_AT_FAULT)
+
         tools: dict[str, dict[str, Any]] = {}
-        cursors: set[str | None] = set()
-        cursor = None
-        while (
-            cursor not in cursors
-            and len(cursors) < MAX_PAGES
-            and len(tools) < MAX_TOOLS
-        ):
-            cursors.add(cursor)
-            # The SDK's own list_tools leaves out tools that it could not call, and
-            # its models leave out keys that they do not know.
-            page = await client.session.send_request(
-                types.ListToolsRequest(
-                    params=types.PaginatedRequestParams(cursor=cursor)
-                ),
-                _RAW_RESULT,
-            )
-            for spec in map(spec_from_mcp, page["tools"]):
-                if tools.setdefault(spec["name"], spec) != spec:
-                    message = f"it lists two different tools named {spec['name']!r}"
-                    raise self.server.failure("bad-listing", message, _SERVER_AT_FAULT)
-            cursor = page.get("nextCursor")
-            # An empty cursor is a cursor, but some servers end their list with one.
-            if cursor is None or (not cursor and cursor in cursors):
-                return list(tools.values())
-        message = f"its list of tools has no end in sight after page {len(cursors):,}"
-        raise self.server.failure("endless-listing", message, _SERVER_AT_FAULT)
+        async for tool in listed_tools(client.session, fail, MAX_TOOLS):
+            spec = spec_from_mcp(tool)
+            if tools.setdefault(spec["name"], spec) != spec:
+                message = f"it lists two different tools named {spec['name']!r}"
+                raise fail("bad-listing", message)
+        return list(tools.values())
 
     def explain(self, error: BaseException) -> Failure:
         while isinstance(error, BaseExceptionGroup):

@@ -5,7 +5,7 @@ rewrites their schemas, following references through the `library`, and `bundle`
 each self-contained. `envelope` adds what stands beside the schema.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from .library import File, Library, TooMuchReferred
 from .resources import Tree
 from .selection import Selection
 
-__all__ = ["Survey", "load_specs", "spec_files", "survey"]
+__all__ = ["Survey", "load_specs", "spec_files", "survey", "survey_texts"]
 
 
 class Survey(NamedTuple):
@@ -45,8 +45,25 @@ def survey(
 ) -> Survey:
     """All that can be read, for the commands that go on in spite of a fault."""
     source_of = sources(paths)
-    library = Library(list(source_of))
-    selection = Selection(exclude, include)
+    library, everywhere = Library(list(source_of)), Place(", ".join(map(str, paths)))
+    return _survey(library, source_of, Selection(exclude, include), everywhere)
+
+
+def survey_texts(texts: Mapping[Path, str]) -> Survey:
+    """The same for JSON texts in memory, each under a path that names it in faults."""
+    if not texts:
+        return Survey([], [], set())
+    source_of = {path: str(path) for path in texts}
+    library = Library(list(texts), texts)
+    return _survey(library, source_of, Selection((), ()), Place("tools"))
+
+
+def _survey(
+    library: Library,
+    source_of: Mapping[Path, str],
+    selection: Selection,
+    everywhere: Place,
+) -> Survey:
     specs: list[ToolSpec] = []
     faults: list[Diagnostic] = []
     names: set[str] = set()
@@ -77,7 +94,6 @@ def survey(
                 results[entry.name] = file.results[entry]
     library.reset_copies()  # Results have a limit of their own.
     specs = [_with_result(library, spec, results.get(spec.name)) for spec in specs]
-    everywhere = Place(", ".join(map(str, paths)))
     faults += selection.faults(names, everywhere)
     if not specs and not faults:
         message = "every tool is excluded" if names else "no tools were found"

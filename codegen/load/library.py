@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -18,6 +18,7 @@ from .document import MISSING, BadValue, Document, ancestors, follow, within
 from .files import read_documents
 from .forms import Entry, entries
 from .import_record import holds_foreign_references
+from .json_reader import read_json
 from .resources import Location, Tree, join
 from .spelling import suggest
 
@@ -59,7 +60,11 @@ class File:
 
 
 class Library:
-    def __init__(self, paths: list[Path]) -> None:
+    def __init__(
+        self, paths: list[Path], texts: Mapping[Path, str] | None = None
+    ) -> None:
+        """With `texts`, the files are those JSON texts, and no other is ever opened."""
+        self._texts = texts
         self._files: dict[str, File] = {}
         self._metaschemas: dict[str, Tree] = {}
         self._is_confined = cache(holds_foreign_references)
@@ -139,8 +144,12 @@ class Library:
             return self._files[real]
         file = self._files[real] = File(path)
         try:
-            file.documents = read_documents(path)
-            self._bytes_read += path.stat().st_size
+            if self._texts is None:
+                file.documents = read_documents(path)
+                self._bytes_read += path.stat().st_size
+            else:
+                file.documents = [read_json(path, self._texts[path])]
+                self._bytes_read += len(self._texts[path])
         except Failure as failure:
             file.failure = failure.diagnostics
         for document in file.documents:
@@ -172,7 +181,7 @@ class Library:
             metaschema = Tree(document, "", document.path.stem)
             return Location(self._metaschemas.setdefault(uri, metaschema), "")
         here = tree.document.path
-        if self._is_confined(here):
+        if self._texts is not None or self._is_confined(here):
             remedy = "Remove it. If it is yours, delete the file, import again, and put it back."
             raise outside_reference(address, remedy)
         if path := self._local_file(uri, here):

@@ -15,7 +15,9 @@ from .overrides import unused_overrides
 
 
 class Templates:
-    def __init__(self, own: Path | None, **shared: object) -> None:
+    def __init__(
+        self, own: Path | None, is_formatted: bool = True, **shared: object
+    ) -> None:
         """Every template is given `shared`, beside its own context."""
         built_in = jinja2.FileSystemLoader(TEMPLATES)
         loaders: list[jinja2.BaseLoader] = [
@@ -36,7 +38,10 @@ class Templates:
             auto_reload=False,
         )
         self._environment.filters.update(
-            literal=literal, raw_literal=raw_literal, docstring=docstring, fit=fit
+            literal=literal,
+            raw_literal=raw_literal,
+            docstring=docstring,
+            fit=fit if is_formatted else _indented,
         )
         self._environment.globals.update(
             entry=entry, merge_imports=_merge_imports, **shared
@@ -78,6 +83,10 @@ class Templates:
             fault = place, f"{type(error).__name__}: {error}"
         remedy = "docs/writing-a-provider.md lists what a template is given."
         raise Failure([Diagnostic(fault[0], "bad-template", fault[1], remedy)])
+
+
+def _indented(line: str, indent: int = 0) -> str:
+    return " " * indent + line
 
 
 def entry(key: str, values: Sequence[Any], indent: int) -> str:

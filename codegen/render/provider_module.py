@@ -70,9 +70,17 @@ def _settings(table: Any, *left_out: str) -> dict[str, Any]:
     }
 
 
-def declaration_entry(name: str, declared: Declared) -> str:
+def declaration_entry(name: str, declared: Declared, is_formatted: bool = True) -> str:
     """An entry of DECLARATIONS, laid out here because black is slow on bulk data."""
+    if not is_formatted:
+        return f"{name!r}: {_unformatted(declared)},"
     return f"    {literal(name)}: {_call(declared, '    ')},"
+
+
+def _unformatted(value: object) -> str:
+    if isinstance(value, Declared):
+        return f"Declaration({', '.join(map(_unformatted, value))})"
+    return repr(value)
 
 
 def _call(declared: Declared, margin: str) -> str:

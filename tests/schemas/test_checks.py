@@ -153,7 +153,7 @@ def test_from_dict_repairs_nothing(package):
     ("sent", "problem"),
     [
         ({"count": None}, "/count must be an integer, but is null"),
-        ({"count": "2"}, '/count must be an integer, but is "2"'),
+        ({"count": "02"}, '/count must be an integer, but is "02"'),
         ({"count": "[2]"}, '/count must be an integer, but is "[2]"'),
         ({"lines": "[{}"}, '/lines must be an array, but is "[{}"'),
         ({"lines": "[3]"}, "/lines/0 must be an object, but is 3"),

@@ -4,7 +4,7 @@ A pattern that `re` might be slow on is run by the `regex` library, under a time
 """
 
 import re
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ...resources import runtime_module
@@ -26,6 +26,8 @@ __all__ = [
 
 # `regex` writes out the required copies of a repeat, at some 250 bytes a part.
 MAX_UNROLLED_SIZE = 200_000
+# It has a limit, since a service may compile tools for as long as it runs.
+_cached = lru_cache(maxsize=8192)
 
 
 class Timed(NamedTuple):
@@ -43,7 +45,7 @@ def translate(pattern: str) -> str:
     return _translation(pattern).text
 
 
-@cache
+@_cached
 def timed_form(pattern: str) -> Timed | None:
     """How to run a pattern under a time limit, or None if `re` takes linear time."""
     node = _translation(pattern).node
@@ -69,13 +71,13 @@ def features(pattern: str) -> frozenset[str]:
     return _translation(pattern).features
 
 
-@cache
+@_cached
 def repeat_count(pattern: str) -> float:
     """The sum of a pattern's repeats. Those within other repeats are multiplied."""
     return repeated_copies(_translation(pattern).node)
 
 
-@cache
+@_cached
 def respell(pattern: str) -> str:
     """The same pattern in Python's spelling, if that is ECMA-262 too; else as it is."""
     text = re.sub(r"\\.", lambda m: "$" if m[0] == r"\Z" else m[0], translate(pattern))
@@ -86,7 +88,7 @@ def respell(pattern: str) -> str:
     return text
 
 
-@cache  # Every stage of a build must get the same answer.
+@_cached  # Every stage of a build must get the same answer.
 def _timed_search(timed: Timed, text: str) -> bool | None:
     problems = runtime_module("checks.problems").Problems()
     try:
@@ -95,11 +97,11 @@ def _timed_search(timed: Timed, text: str) -> bool | None:
         return None
 
 
-@cache  # The cache in `re` is too small for an object with many patterns.
+@_cached  # The cache in `re` is too small for an object with many patterns.
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(translate(pattern))
 
 
-@cache
+@_cached
 def _translation(pattern: str) -> Translation:
     return Translator(pattern).run()

@@ -22,7 +22,7 @@ from ..errors import Error
 from .records import Record
 
 T = TypeVar("T")
-_toolsets: weakref.WeakSet[ToolSet[Any]] = weakref.WeakSet()  # all on this runtime
+_toolsets: set[weakref.ref[ToolSet[Any]]] = set()  # all that use this runtime
 
 
 class UnknownTool(Error, KeyError):
@@ -41,6 +41,12 @@ class Tool(Record):
     # For an OpenAPI operation: its method, its path and where each argument goes.
     tool_http: ClassVar[Mapping[str, Any]] = MappingProxyType({})
     _toolset: ClassVar[ToolSet[Any]]  # leads to the package that has its declarations
+
+
+def is_tool_class(value: object) -> bool:
+    """Whether it was generated from a spec, for this runtime."""
+    is_class = isinstance(value, type) and issubclass(value, Tool)
+    return is_class and hasattr(value, "_toolset")
 
 
 # `Offered` is the tools that a request offered, and so the type of `call.args` in its
@@ -84,7 +90,10 @@ class ToolSet(Sequence[T]):
         self._module = module
         self._tools = tools
         self._loaded: dict[str, Any] = {}
-        _toolsets.add(self)
+        # By provider, for tools that were compiled at run time and so have no modules.
+        # No cache may keep those tools, or they could never be collected.
+        self.compiled_declarations: Mapping[str, Any] | None = None
+        _toolsets.add(weakref.ref(self, _toolsets.discard))
 
     def by_name(self, name: str) -> T:
         """The tool with this canonical name, or KeyError."""
@@ -92,6 +101,10 @@ class ToolSet(Sequence[T]):
             raise UnknownTool(f"no tool is named {name!r}")
         tool: T = self.attribute(self._tools[name][1])
         return tool
+
+    def classes(self) -> list[Any]:
+        """All that the package exports: tools, answers, results and shared types."""
+        return [self.attribute(name) for name in self.modules]
 
     def attribute(self, name: str) -> Any:
         """Serves as `__getattr__` of the `tools` package."""
@@ -124,7 +137,8 @@ class ToolSet(Sequence[T]):
 
 def find_tool(name: str) -> type[Tool]:
     """The tool of this name among the imported packages that use this runtime."""
-    owners = [toolset for toolset in _toolsets if name in toolset.names]
+    alive = (reference() for reference in tuple(_toolsets))
+    owners = [toolset for toolset in alive if toolset and name in toolset.names]
     if not owners:
         raise UnknownTool(f"no tool is named {name!r}")
     if len(owners) > 1:

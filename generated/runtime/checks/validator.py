@@ -176,7 +176,7 @@ def is_valid(value: Any, schema: JsonObject, timed: Iterable[TimedPattern]) -> b
     return not _Validation(schema, timed, (), Problems()).collect(errors)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=1024)
 def _reader(text: str, timed: tuple[TimedPattern, ...]) -> Reader:
     schema = json.loads(text)
     validator = _Validator(schema)

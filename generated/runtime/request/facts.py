@@ -103,6 +103,9 @@ class Facts:
 
     def declarations_of(self, tools: ToolSet[Any]) -> Mapping[str, Declaration]:
         """This provider's form of one package's tools, by their canonical names."""
+        if compiled := tools.compiled_declarations:
+            declared: Mapping[str, Declaration] = compiled[self.name]
+            return declared
         module = f"{tools.package}.declarations.{self.name}"
         try:
             found: dict[str, Declaration] = importlib.import_module(module).DECLARATIONS

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
-from ..checks.tools import Tool, ToolSet
+from ..checks.tools import Tool, ToolSet, is_tool_class
 from ..errors import RequestError, refuse_other_runtime
 from ..json_codec import to_bytes
 from .answer import ANSWER_TOOL, as_answer_tool
@@ -109,21 +109,20 @@ _cached = functools.lru_cache(maxsize=256)(OfferedTools)
 
 
 def offer(facts: Facts, tools: Any, answer: Any = None) -> OfferedTools:
-    if isinstance(tools, ToolSet):
-        return _cached(facts, tools, answer)
-    listed = tuple(tools) if isinstance(tools, Iterable) else (None,)
-    for tool in listed:
-        if not (isinstance(tool, type) and issubclass(tool, Tool)):
-            refuse_other_runtime(tool)
-            raise RequestError("tools must be a list of generated tool classes")
-    return _cached(facts, listed, answer)
+    may_keep = not (answer and answer._toolset.compiled_declarations)
+    if not isinstance(tools, ToolSet):
+        tools = tuple(tools) if isinstance(tools, Iterable) else (None,)
+        for tool in tools:
+            if not is_tool_class(tool):
+                refuse_other_runtime(tool)
+                raise RequestError("tools must be a list of generated tool classes")
+            may_keep = may_keep and not tool._toolset.compiled_declarations
+    return (_cached if may_keep else OfferedTools)(facts, tools, answer)
 
 
 def _by_name(tools: Iterable[type[Tool]]) -> dict[str, type[Tool]]:
     classes: dict[str, type[Tool]] = {}
     for tool in tools:
-        if not hasattr(tool, "_toolset"):
-            raise RequestError(f"{tool.__name__} was not generated from a spec")
         first = classes.setdefault(tool.tool_name, tool)
         if first._toolset is not tool._toolset:
             raise RequestError(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -171,15 +170,14 @@ class _Stream(BaseStream):
 
 class _Facts(Facts):
     def declarations_of(self, tools: ToolSet[Any]) -> Mapping[str, Declaration]:
-        return _declarations(tools)
+        return _Declarations()
 
 
-@functools.lru_cache(maxsize=64)
-def _declarations(tools: ToolSet[Any]) -> Mapping[str, Declaration]:
-    return {
-        name: Declaration(name, encode({"name": name, "schema": {"type": "object"}}))
-        for name in (*tools.names, *tools.answer_names)
-    }
+class _Declarations(dict[str, Declaration]):
+    """A script needs no schemas, so any name has a declaration."""
+
+    def __missing__(self, name: str) -> Declaration:
+        return Declaration(name, encode({"name": name, "schema": {"type": "object"}}))
 
 
 _FACTS = _Facts(

@@ -10,7 +10,6 @@ from ..checks.tools import Tool
 from ..errors import RequestError
 from ..json_codec import JsonObject, decode, encode, with_all_digits
 from .declarations import Declaration
-from .facts import Facts
 
 ANSWER_TOOL = "final_answer"
 _ANSWER_TOOL_PURPOSE = "Give your final answer. This ends your turn."
@@ -40,9 +39,8 @@ class ExpectedAnswer(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def answer_schema(facts: Facts, output: type[Tool]) -> AnswerSchema | None:
+def answer_schema(declaration: Declaration) -> AnswerSchema | None:
     """None if the schema is beyond what the provider's field takes."""
-    declaration = facts.declarations_of(output._toolset)[output.tool_name]
     if not declaration.fits_answer_field:
         return None
     name, text, steps, cost, *_ = declaration.as_answer or declaration

@@ -22,7 +22,7 @@ class Declaration(NamedTuple):
     fits_answer_field: bool = True
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)
 def _states(steps: str) -> list[dict[str, Any]]:
     states: list[dict[str, Any]] = decode(steps)
     return states
@@ -60,7 +60,7 @@ def restore(arguments: Any, steps: str) -> Any:
     return visit(arguments, 0)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)
 def _steps_back(steps: str) -> str:
     states = decode(steps)
     if not any("keys" in state or "values" in state for state in states):

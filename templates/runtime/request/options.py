@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
-from ..checks.tools import Tool
+from ..checks.tools import Tool, is_tool_class
 from ..errors import RequestError, refuse_other_runtime
 
 Effort: TypeAlias = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -30,13 +30,8 @@ class Options(TypedDict, total=False):
     extra: Mapping[str, Any] | None
 
 
-def _is_tool(value: Any) -> bool:
-    is_class = isinstance(value, type) and issubclass(value, Tool)
-    return is_class and hasattr(value, "_toolset")
-
-
 def _is_choice(value: Any) -> bool:
-    return _is_tool(value) or value in ("auto", "none", "required")
+    return is_tool_class(value) or value in ("auto", "none", "required")
 
 
 def _is_stop(value: Any) -> bool:
@@ -62,7 +57,7 @@ _RULES: dict[str, tuple[Any, str]] = {
     "reasoning_effort": (_EFFORTS.__contains__, f"one of {', '.join(_EFFORTS)}"),
     "show_reasoning": (lambda v: type(v) is bool, "True or False"),
     "cache": (lambda v: type(v) is bool, "True or False"),
-    "output": (_is_tool, "a generated class"),
+    "output": (is_tool_class, "a generated class"),
     "output_as_tool": (lambda v: type(v) is bool, "True or False"),
     "extra": (lambda v: isinstance(v, Mapping), "a dict"),
 }

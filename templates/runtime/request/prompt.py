@@ -152,7 +152,8 @@ class Prompt:
     def _ask_for_answer(
         self, output: Any, tools: Tools, provider: AnswerRules, as_tool: bool
     ) -> ExpectedAnswer:
-        schema = None if as_tool else answer_schema(self.facts, output)
+        declaration = self.facts.declarations_of(output._toolset)[output.tool_name]
+        schema = None if as_tool else answer_schema(declaration)
         if schema and self.tools.has_room_for(schema.cost):
             self.answer_members = provider.answer_members(self, schema) or {}
             if self.answer_members:
