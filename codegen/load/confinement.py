@@ -14,9 +14,9 @@ from uuid import uuid4
 from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 
 from ..diagnostics import Diagnostic
-from .document import MISSING, BadValue, Document, ancestors, follow, within
+from .document import MISSING, BadValue, Document, ancestors, within
 from .drafts import Draft
-from .forms import RESULT_KEYS, entries
+from .forms import entries
 from .keywords import REFERENCES
 from .resources import Location, Resource, Tree, inner_values, join
 
@@ -31,10 +31,12 @@ def outside_references(tools: Any, label: str) -> list[Diagnostic]:
     document = Document(Path("/", uuid4().hex, "tool").absolute(), tools)
     faults: list[Diagnostic] = []
     for entry in entries(document):
-        results = (f"{entry.pointer}/{key}" for key in (*RESULT_KEYS, "output"))
-        for start in (entry.schema_pointer, *results):
-            if start is not None and isinstance(follow(tools, start), dict):
-                faults += _leaving(Tree(document, start, entry.name, entry.draft))
+        for start, draft in (
+            (entry.schema_pointer, entry.draft),
+            (entry.result_pointer, entry.result_draft),
+        ):
+            if start is not None:
+                faults += _leaving(Tree(document, start, entry.name, draft))
     return [replace(each, place=replace(each.place, file=label)) for each in faults]
 
 

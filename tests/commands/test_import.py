@@ -8,6 +8,8 @@ from hashlib import sha256
 
 import pytest
 
+from codegen.load.confinement import outside_references
+
 from .mcp_server import McpServer, mcp_tool
 from .project import contents, stamps
 
@@ -209,6 +211,16 @@ def test_a_reference_that_leaves_a_tool_is_an_error(project, private, server, ke
     assert refused == set(map(str, range(len(schemas))))
     assert contents(project.folder) == before
     assert "Imported 1 tool " in project.run("import", server.url, "--only", "good")
+
+
+@pytest.mark.parametrize("key", ["parameters", "result", "response", "output"])
+def test_the_check_reads_every_form_and_dialect(key):
+    schema = {"type": "OBJECT", "properties": {"x": {"ref": "../private.json"}}}
+    tools = {"tools": [{"functionDeclarations": [{"name": "a", key: schema}]}]}
+    if key == "result":
+        tools = [{"name": "a", "parameters": {}, key: schema}]
+    [fault] = outside_references(tools, "shop")
+    assert (fault.place.file, fault.rule) == ("shop", "outside-ref")
 
 
 def test_references_within_a_tool_and_values_like_them_are_kept(empty, server):
