@@ -217,7 +217,9 @@ def test_a_reference_that_leaves_a_tool_is_an_error(project, private, server, ke
 def test_the_check_reads_every_form_and_dialect(key):
     schema = {"type": "OBJECT", "properties": {"x": {"ref": "../private.json"}}}
     tools = {"tools": [{"functionDeclarations": [{"name": "a", key: schema}]}]}
-    if key == "result":
+    if key == "output":  # An answer is never in protobuf's spelling.
+        tools = {"name": "a", key: {"$ref": "../private.json"}}
+    elif key == "result":
         tools = [{"name": "a", "parameters": {}, key: schema}]
     [fault] = outside_references(tools, "shop")
     assert (fault.place.file, fault.rule) == ("shop", "outside-ref")
