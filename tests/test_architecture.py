@@ -39,6 +39,7 @@ STAGES = [
 # The same for the runtime, which also imports nothing from the package around it.
 LAYERS = [
     "__init__",
+    "lazy",
     "errors",
     "json_codec",
     "checks",

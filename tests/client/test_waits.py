@@ -331,7 +331,6 @@ import asyncio, os, queue, signal, sys, threading, time
 from importlib.machinery import PathFinder
 from {package} import connect, tools
 
-llm = connect("compatible:m", base_url={url!r}, max_retries=0)
 importing = queue.SimpleQueue()
 
 class Slow:
@@ -351,6 +350,7 @@ class Finder:
             return spec
 
 def request():
+    llm = connect("compatible:m", base_url={url!r}, max_retries=0)
     llm.send({hello}, tools.TOOLS)
     asyncio.run(llm.asend({hello}, tools.TOOLS))
 

@@ -288,3 +288,30 @@ def test_on_vertex_a_calls_version_goes_in_the_body(shop, cloud):
         llm.send(HELLO, headers={"Anthropic-Version": "vertex-2023-10-16"})
     assert server.received[0].body["anthropic_version"] == "vertex-2023-10-16"
     assert "anthropic-version" not in server.received[0].headers
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_waits_for_an_import_in_the_clouds_library(shop, cloud):
+    server = cloud(answer("vertex"), answer("vertex"))
+    program = f"""
+import os, signal, sys, threading, time
+from {shop.__name__} import connect
+llm, importing = connect("vertex:m"), threading.Event()
+
+def slow_down(event, arguments):
+    # This module is imported by another, whose lock is held meanwhile.
+    if event == "import" and arguments[0] == "google.oauth2.reauth":
+        importing.set()
+        time.sleep(0.2)
+
+sys.addaudithook(slow_down)
+threading.Thread(target=llm.send, args=({HELLO},)).start()
+assert importing.wait(20)
+if os.fork():
+    sys.exit(os.wait()[1] != 0)
+signal.alarm(10)
+llm.send({HELLO})
+"""
+    folder = Path(shop.__file__).parent.parent
+    subprocess.run([sys.executable, "-c", program], cwd=folder, check=True, timeout=60)
+    assert len(server.received) == 2

@@ -1,12 +1,18 @@
-"""The settings that the connections of every transport have."""
+"""The settings that the connections of every transport have.
+
+The unused imports are those that a first request would make. Here they are made under
+the lock that a fork waits for.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import encodings.idna  # noqa: F401
 import functools
 import socket
 import ssl
 
+import httpcore2  # noqa: F401
 import httpx2
 
 from ..errors import RequestError
