@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import TYPE_CHECKING
 
 from . import tools
@@ -36,6 +35,7 @@ from .runtime.conversation.token_counts import estimate_tokens
 from .runtime.conversation.transcript import close_unanswered, unanswered_calls
 from .runtime.conversation.trimming import trim_messages
 from .runtime.errors import Error, InvalidArguments, Problem, RequestError
+from .runtime.lazy import import_late
 from .runtime.provider import Request
 from .runtime.request.options import Options
 from .runtime.response.errors import (
@@ -80,7 +80,7 @@ else:
         if name not in _CLIENT_MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         module = f".runtime.client.{_CLIENT_MODULES[name]}"
-        return getattr(importlib.import_module(module, __name__), name)
+        return getattr(import_late(module, __name__), name)
 
 
 __all__ = [

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import importlib
 import weakref
 from collections.abc import Mapping, Sequence
 from types import GenericAlias, MappingProxyType
@@ -19,6 +18,7 @@ from typing import (
 )
 
 from ..errors import Error
+from ..lazy import import_late
 from .records import Record
 
 T = TypeVar("T")
@@ -112,7 +112,7 @@ class ToolSet(Sequence[T]):
             if name == "AnyTool":
                 self._loaded[name] = Union[tuple(self) or Never]  # noqa: UP007
             elif name in self.modules:
-                home = importlib.import_module(f".{self.modules[name]}", self._module)
+                home = import_late(f".{self.modules[name]}", self._module)
                 self._loaded[name] = getattr(home, name)
             else:
                 message = f"module {self._module!r} has no attribute {name!r}"

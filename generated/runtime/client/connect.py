@@ -3,11 +3,11 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from ..errors import RequestError
+from ..lazy import IMPORT_LOCK, import_late
 from .address import Address
 from .attempts import Exchange
 from .connection import Connection
@@ -48,7 +48,7 @@ def connect(
     `http_client` stays yours to close. With `transport="aiohttp"`, async calls go
     through that library, which takes less CPU time.
     """
-    providers = importlib.import_module("...providers", __package__)
+    providers = import_late("...providers", __package__)
     name, _, model = spec.strip().partition(":")
     if name not in providers.NAMES or not model:
         known = ", ".join(providers.NAMES)
@@ -63,7 +63,7 @@ def connect(
     if any(limit is not None and limit <= 0 for limit in (timeout, max_connections)):
         raise RequestError("timeout and max_connections must be positive")
     module, preset = providers.NAMES[name]
-    provider = importlib.import_module(f".{module}", providers.__name__).PROVIDER
+    provider = import_late(f".{module}", providers.__name__).PROVIDER
     if callable(auth) and is_async(auth):
         raise RequestError(
             "auth cannot be an async function. To fetch a key or a token, pass the "
@@ -104,14 +104,16 @@ def _transports(
             "them. For a key that changes, pass a function as api_key=."
         )
     try:
-        from .httpx_transport import HttpxTransport
+        with IMPORT_LOCK:
+            from .httpx_transport import HttpxTransport
     except ModuleNotFoundError as error:
         raise RequestError(
             f"connect() needs {error.name}: pip install httpx2"
         ) from None
     if name == "aiohttp":
         try:
-            from .aiohttp_transport import AiohttpTransport
+            with IMPORT_LOCK:
+                from .aiohttp_transport import AiohttpTransport
         except ModuleNotFoundError as error:
             raise RequestError(
                 f'transport="aiohttp" needs {error.name}: pip install "aiohttp>=3.14"'

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..conversation.reply import Reply
+from ..lazy import IMPORT_LOCK
 from ..provider import Request
 from ..response.errors import ProviderError, ReplyError
 from ..response.stream import MAX_STREAM_BYTES, BaseStream
@@ -78,7 +79,8 @@ class Connection(SingleModel):
         if not (pool := pools.get(loop)):
             for ended in [each for each in list(pools) if each and each.is_closed()]:
                 pools.pop(ended, None)
-            new = Pool(self._new_transport(is_async), self._size, is_async)
+            with IMPORT_LOCK:  # a new transport imports what its requests will need
+                new = Pool(self._new_transport(is_async), self._size, is_async)
             pool = pools.setdefault(loop, new)
         return Slot(pool, turn.is_streamed)
 

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import httpx2
 
 from ..errors import RequestError
+from ..lazy import import_late
 from . import network
 from .transport import OutOfTime, Post, TransportFailure, read_to_end
 from .watchdog import WATCHDOG, Alarm
@@ -52,6 +53,8 @@ class HttpxTransport:
         if given and isinstance(given, httpx2.AsyncClient) != is_async:
             wanted = "AsyncClient" if is_async else "Client"
             raise RequestError(f"this call needs an httpx2.{wanted} as http_client")
+        if is_async:
+            _import_for_async_calls()
         self._is_async = is_async
         self.given = given
         self.auth = auth or httpx2.USE_CLIENT_DEFAULT
@@ -258,6 +261,12 @@ class _AsyncPost(_HttpxPost):
         if self._client:
             await self._transport.take_back(self._client, was_interrupted)
         self._request.extensions.pop("trace", None)  # it makes a reference cycle
+
+
+def _import_for_async_calls() -> None:
+    """anyio, on which httpx2 runs, imports each of its parts on first use."""
+    import_late(".wait_timer", __package__)
+    import_late("anyio").Event()  # this loads all of its support for asyncio
 
 
 def _signed_by(auth: Callable[[Any], Any], request: httpx2.Request) -> httpx2.Request:

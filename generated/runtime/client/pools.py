@@ -17,6 +17,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from ..errors import RequestError
+from ..lazy import import_late
 from ..response.errors import ProviderError
 from .forks import LOCK
 from .transport import Transport
@@ -32,9 +33,8 @@ def default_max_connections() -> int:
     """Leave enough file descriptors for other models and for the program itself."""
     if sys.platform == "win32":
         return _MOST_CONNECTIONS
-    import resource
-
-    allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    resource = import_late("resource")
+    allowed: int = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return (
         _MOST_CONNECTIONS
         if allowed < 0

@@ -8,6 +8,7 @@ each time. Here a wait only notes when it must end, and one timer looks at that 
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures.thread  # noqa: F401  # or asyncio would, to look up a host
 import math
 import time
 

@@ -3,14 +3,13 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ..checks.tools import ToolSet
 from ..errors import RequestError
+from ..lazy import cached_property, import_late
 from .declarations import Declaration
 from .names import NameRule
 
@@ -108,7 +107,7 @@ class Facts:
             return declared
         module = f"{tools.package}.declarations.{self.name}"
         try:
-            found: dict[str, Declaration] = importlib.import_module(module).DECLARATIONS
+            found: dict[str, Declaration] = import_late(module).DECLARATIONS
         except ModuleNotFoundError as error:
             if error.name != module:
                 raise
@@ -118,12 +117,12 @@ class Facts:
             ) from None
         return found
 
-    @functools.cached_property
+    @cached_property
     def declarations(self) -> Mapping[str, Declaration]:
         found = self.declarations_of(self.tools)  # which has answers too
         return {name: found[name] for name in self.tools.names}
 
-    @functools.cached_property
+    @cached_property
     def by_endpoint(self) -> dict[str, Facts]:
         """These facts, under the name of the provider whose declarations go there."""
         return {
@@ -133,12 +132,12 @@ class Facts:
             for each in self.endpoints
         }
 
-    @functools.cached_property
+    @cached_property
     def cannot_precede(self) -> dict[str, set[str]]:
         """`refused_orders`, by the second of each pair."""
         kinds = "system", "user", "assistant", "results", "end"
         return {k: {a for a, b in self.refused_orders if b == k} for k in kinds}
 
-    @functools.cached_property
+    @cached_property
     def canonical_names(self) -> dict[str, str]:
         return {each.name: name for name, each in self.declarations.items()}

@@ -7,7 +7,6 @@ as the shorter one did. The exception is state that the provider has since refus
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
 from ..conversation.media import Media, media_in
@@ -16,6 +15,7 @@ from ..conversation.state import State
 from ..conversation.transcript import check_transcript
 from ..errors import SHAPE_ERRORS, RequestError
 from ..json_codec import NotJson
+from ..lazy import cached_property
 from .call_pairing import CallPairing
 from .offered_tools import OfferedTools
 from .replay import PromptDigest, Target, place_state
@@ -212,7 +212,7 @@ class History:
         self.notes.add(f"left out reasoning state, {reason}")
         return None
 
-    @functools.cached_property
+    @cached_property
     def _last_refusal(self) -> int:
         """The position of the last turn that came only once state was left out."""
         marks = enumerate(each.get("state_refused_by") for each in self._messages)

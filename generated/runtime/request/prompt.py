@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NoReturn, Protocol
 
@@ -11,6 +10,7 @@ from ..conversation.media import Document
 from ..conversation.messages import Message
 from ..errors import RequestError
 from ..json_codec import JsonObject
+from ..lazy import cached_property
 from .answer import AnswerSchema, ExpectedAnswer, answer_schema
 from .documents import TakesDocument, refusal_of, with_text_for_others
 from .facts import Facts
@@ -121,7 +121,7 @@ class Prompt:
         elif choice == "required":
             raise RequestError('tool_choice is "required", but no tools are given')
 
-    @functools.cached_property
+    @cached_property
     def turns(self) -> list[Turn]:
         """The turns for a provider that knows only text and images."""
         return self.turns_with(lambda document: False)

@@ -3,21 +3,28 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from collections.abc import Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ...errors import RequestError
+from ...lazy import import_late
 from ...request.facts import Endpoint
 from ...response.errors import ProviderError
-from ..forks import LOCK
+from ..forks import LOCK, before_fork, in_child
 from ..jobs import BlockingJob
 from ..redaction import causes
 from ..transport import OutOfTime
 from ..waiting import Waits, finish_now
+
+# A library imports more of itself during its first search for credentials. That cannot
+# be done under a lock, as it also waits for servers, so a fork gives it some time to end.
+_FORK_WAIT = 3.0  # seconds
+_searches: set[Future[Grant]] = set()
+before_fork(lambda: wait(_searches.copy(), _FORK_WAIT))
+in_child(_searches.clear)
 
 
 @dataclass
@@ -44,7 +51,7 @@ class Cloud:
 
     def __init__(self, endpoint: Endpoint, region: str) -> None:
         """Raises ImportError. It looks for no credentials."""
-        importlib.import_module(self.module)
+        import_late(self.module)
         self.endpoint = endpoint
         self.region = region
         self._process = os.getpid()
@@ -71,6 +78,9 @@ class Cloud:
                 self._process, self._found, self._renewal = os.getpid(), None, None
             if not self._renewal or self._renewal.done():
                 job = BlockingJob(self._find_and_renew, None)
+                if self._found is None:
+                    _searches.add(job.outcome)
+                    job.outcome.add_done_callback(_searches.discard)
                 finish_now(job.begin(is_alone=False))
                 self._renewal = job.outcome
             renewal = self._renewal
@@ -109,5 +119,5 @@ def _is_passing(error: BaseException) -> bool:
 
 
 def cloud_class(endpoint: Endpoint) -> type[Cloud]:
-    found: type[Cloud] = importlib.import_module(f".{endpoint.cloud}", __name__).CLOUD
+    found: type[Cloud] = import_late(f".{endpoint.cloud}", __name__).CLOUD
     return found

@@ -4,10 +4,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 from ...errors import RequestError
+from ...lazy import import_late
 from . import Cloud, Grant
 
 
@@ -20,27 +20,27 @@ class Aws(Cloud):
     @staticmethod
     def configured_region() -> str | None:
         try:
-            session = import_module(Aws.module).Session()
+            session = import_late(Aws.module).Session()
         except ImportError:
             return None
         try:
             region: str | None = session.get_config_variable("region")
-        except import_module("botocore.exceptions").BotoCoreError as error:
+        except import_late("botocore.exceptions").BotoCoreError as error:
             raise RequestError(f"the AWS profile cannot be read: {error}") from None
         return region
 
     def find(self) -> Any:
-        session = import_module(self.module).Session()
+        session = import_late(self.module).Session()
         # A role is assumed in this region, and so in the right partition.
         session.set_config_variable("region", self.region)
         if (credentials := session.get_credentials()) is None:
-            raise import_module("botocore.exceptions").NoCredentialsError()
+            raise import_late("botocore.exceptions").NoCredentialsError()
         return credentials
 
     def renew(self, found: Any) -> Grant:
         # Freezing keeps a refresh from pairing one key with another's secret.
         frozen = found.get_frozen_credentials()
-        auth = import_module("botocore.auth")
+        auth = import_late("botocore.auth")
         return _Signer(auth.SigV4Auth(frozen, self.endpoint.cloud_scope, self.region))
 
 
@@ -58,7 +58,7 @@ class _Signer(Grant):
             for name, value in headers.items()
             if name in ("content-type", "host") or name.startswith("x-amz")
         }
-        request_class = import_module("botocore.awsrequest").AWSRequest
+        request_class = import_late("botocore.awsrequest").AWSRequest
         request = request_class("POST", url, signed, content)
         self._auth.add_auth(request)
         return {name.lower(): value for name, value in request.headers.items()}

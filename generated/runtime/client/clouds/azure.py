@@ -3,9 +3,9 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Any
 
+from ...lazy import import_late
 from . import Cloud, Grant
 
 
@@ -15,7 +15,7 @@ class Azure(Cloud):
     check_command = "az account get-access-token"
 
     def find(self) -> Any:
-        identity = import_module(self.module)
+        identity = import_late(self.module)
         return identity.get_bearer_token_provider(
             identity.DefaultAzureCredential(), self.endpoint.cloud_scope
         )
