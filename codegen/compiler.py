@@ -1,7 +1,6 @@
 """The pure core: from settings to the text of every file. It writes nothing."""
 
 import sys
-from collections import Counter
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -42,7 +41,7 @@ class Build:
     files: dict[str, str]  # by path in the package
     tools: tuple[str, ...]
     providers: tuple[str, ...]
-    statuses: Counter[str]  # of constraints
+    unsent: dict[str, list[str]]  # by tool, the providers that miss part of its spec
     libraries: tuple[str, ...]  # that the tools' checks need
     warnings: tuple[Diagnostic, ...]
     runtime: str | None = None  # the package that has it, if this one does not
@@ -85,16 +84,20 @@ def compile_package(
     files = _fixed_files(context, settings.client)
     files |= {product.path: product.text for product in products}
     files |= declaration_modules(products, context)
-    statuses: Counter[str] = Counter()
-    for product in products:
-        statuses.update(product.statuses)
     described = [profile.name for profile in described_profiles(settings, profiles)]
-    causes = {
-        job.plan.tool_name: {
-            n: each.not_strict[n] for n in described if n in each.not_strict
-        }
+    by_tool = {
+        job.plan.tool_name: each
         for job, each in zip(jobs, products, strict=True)
         if isinstance(job, ModuleJob) and job.plan.tool_name
+    }
+    causes = {
+        tool: {n: each.not_strict[n] for n in described if n in each.not_strict}
+        for tool, each in by_tool.items()
+    }
+    unsent = {
+        tool: names
+        for tool, each in by_tool.items()
+        if (names := [n for n in described if n in each.unsent])
     }
     warnings += summarise(unmet_requests(specs, causes))
     return Build(
@@ -102,7 +105,7 @@ def compile_package(
         {path: HEADER + files.pop(path) for path in sorted(files)},
         tuple(spec.name for spec in specs if not spec.is_answer),
         tuple(profile.name for profile in profiles),
-        statuses,
+        unsent,
         tuple(sorted({name for product in products for name in product.libraries})),
         tuple(warnings),
         settings.runtime,

@@ -1,11 +1,12 @@
 """The one record for anything the generator has to say about a place in a file."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 _SHOWN_PER_RULE = 3
+_SHOWN_NAMES = 5
 
 
 @dataclass(frozen=True, order=True)
@@ -61,6 +62,12 @@ def untyped_result(tool: str, fault: Diagnostic) -> Oddity:
     """A fault in the schema of a result is a warning, since the tool works without."""
     message = f"the result of {tool!r} gets no class: {fault.message}"
     return Oddity(lambda _: fault.place, "", "untyped-result", message, fault.remedy)
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few names, and a count of the rest."""
+    rest = len(names) - _SHOWN_NAMES
+    return ", ".join(names[:_SHOWN_NAMES]) + f" and {rest:,} more" * (rest > 0)
 
 
 class Failure(Exception):

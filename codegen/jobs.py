@@ -2,7 +2,6 @@
 
 import functools
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,7 +30,8 @@ class Product:
     libraries: list[str] = field(default_factory=list)  # that it needs at run time
     # A tool's entry in each provider's DECLARATIONS, by the provider's name.
     entries: dict[str, str] = field(default_factory=dict)
-    statuses: dict[str, int] = field(default_factory=dict)  # of a tool's constraints
+    # The providers that are not sent some part of the tool's spec.
+    unsent: list[str] = field(default_factory=list)
     # For each provider whose strict mode refuses the tool, the pointer and the reason.
     not_strict: dict[str, list[str]] = field(default_factory=dict)
 
@@ -86,7 +86,7 @@ class ModuleJob:
         """Raises TooComplex."""
         try:
             module = view_module(self.plan, context.runtime_module)
-            entries, statuses, not_strict = self._declarations(context)
+            entries, unsent, not_strict = self._declarations(context)
         except RecursionError:
             raise TooComplex from None
         return Product(
@@ -94,24 +94,23 @@ class ModuleJob:
             context.renderer.render_package("tool", module=module),
             list(module.libraries),
             entries,
-            statuses,
+            unsent,
             not_strict,
         )
 
     def _declarations(
         self, context: Context
-    ) -> tuple[dict[str, str], Counter[str], dict[str, list[str]]]:
+    ) -> tuple[dict[str, str], list[str], dict[str, list[str]]]:
         plan = self.plan
         if plan.root is None or plan.tool_name is None:
-            return {}, Counter(), {}
+            return {}, [], {}
         schema = {**plan.root, "$defs": plan.definitions}
 
         @functools.cache
         def lower(dialect: Dialect) -> Lowered:
             return lower_tool(plan.description, schema, dialect, plan.strict)
 
-        entries, not_strict = {}, {}
-        statuses: Counter[str] = Counter()
+        entries, unsent, not_strict = {}, [], {}
         for profile in context.declaring:
             lowered = with_examples(lower(profile.dialect), plan.examples, profile)
             declared = declare(self.wire_names[profile.name], lowered, profile)
@@ -122,11 +121,11 @@ class ModuleJob:
             entries[profile.name] = declaration_entry(
                 plan.tool_name, declared, not context.is_in_memory
             )
-            if profile not in context.lenders:
-                statuses.update(each.status for each in set(lowered.report.constraints))
+            if lowered.unsent:
+                unsent.append(profile.name)
             if cause := lowered.why_not_strict:
                 not_strict[profile.name] = [cause.pointer, cause.reason]
-        return entries, statuses, not_strict
+        return entries, unsent, not_strict
 
 
 @dataclass(frozen=True)

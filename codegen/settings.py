@@ -24,6 +24,7 @@ class Settings:
     strict: tuple[str, ...] = ()  # providers whose optional strict mode is wanted
     runtime: str | None = None  # the package whose runtime and providers this one uses
     client: bool = True
+    ignore: tuple[str, ...] = ()  # the rules that `diff` leaves out
     members: tuple[str, ...] = ()  # globs for the folders of a workspace's projects
     folder: Path = Path()  # the working directory, or what --project names
     workspace: tuple[Path, ...] = ()  # the folders of the projects in the same command

@@ -1,20 +1,24 @@
 """What a change of specs breaks: handler code, stored calls, or a provider's strict mode."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from ..diagnostics import Diagnostic, Failure, TooComplex
+from ..diagnostics import Diagnostic, Failure, TooComplex, some_of
 from ..explanation import field_path
 from ..profiles import Profile
 from ..spec import ToolSpec
 from .annotations import annotation_changes
 from .calls import refused_calls
 from .classes import Package
+from .edits import harmless_edits, reworded
 from .handlers import handler_changes
 from .providers import lost_strictness
 from .results import result_changes
 from .rules import GROUP_OF, RULES, Change, Finding
+from .shared import Origins, at_definition
 
+# The messages of the other rules name the attribute, or concern the whole tool.
+_PLACED = ("result-narrowed", "description-changed", "bound-loosened", "schema-changed")
 _FOR_RESULTS = {
     "field-removed": "Remove it from what the handler returns.",
     "field-renamed": "Give it by its new name.",
@@ -29,18 +33,31 @@ def compare_specs(
     """In order of tool and place."""
     before, after = Package(old), Package(new)
     old_results, new_results = before.results(), after.results()
-    changes: set[Change] = set()
-    for name in before.specs.keys() | after.specs.keys():
+    origins = Origins()
+    alike: dict[object, tuple[ToolSpec, Finding, bool, set[str]]] = {}
+
+    def add(
+        findings: Iterable[Finding],
+        was: ToolSpec | None,
+        spec: ToolSpec,
+        is_result: bool,
+    ) -> None:
+        for finding in findings:
+            finding = at_definition(finding, was or spec, spec)
+            key = origins.key(spec, finding), is_result, spec.is_answer
+            alike.setdefault(key, (spec, finding, is_result, set()))[-1].add(spec.name)
+
+    for name in sorted(before.specs.keys() | after.specs.keys()):
         spec = after.specs.get(name) or before.specs[name]
         try:
             findings = list(_findings(name, before, after, profiles))
         except (TooComplex, RecursionError):
             raise Failure([TooComplex.at(spec.locate(""))]) from None
-        changes.update(_change(spec, finding) for finding in findings)
+        add(findings, before.specs.get(name), spec, is_result=False)
         if result := new_results.specs.get(name) or old_results.specs.get(name):
             found = result_changes(name, old_results, new_results)
-            changes.update(_change(result, each, is_result=True) for each in found)
-    return sorted(changes)
+            add(found, old_results.specs.get(name), result, is_result=True)
+    return sorted({_change(*each) for each in alike.values()})
 
 
 def _findings(
@@ -59,8 +76,7 @@ def _findings(
     yield from annotation_changes(old.annotations, new.annotations)
     if json.dumps(old.examples) != json.dumps(new.examples):
         yield Finding("", "examples-changed", "the examples have changed")
-    if old.description != new.description:
-        yield Finding("", "description-changed", "the description has changed")
+    yield from reworded("", old.description, new.description)
     # Compared as text, because Python takes true for 1.
     is_same_schema = json.dumps(old.schema) == json.dumps(new.schema)
     if old.strict != new.strict:
@@ -73,6 +89,7 @@ def _findings(
             *handler_changes(name, before, after),
             *refused_calls(old.schema, new.schema),
             *lost_strictness(old, new, profiles),
+            *harmless_edits(old.schema, new.schema),
         ]
         harmless = "the schema has changed, and admits all that it did"
         yield from findings or [Finding("", "schema-changed", harmless)]
@@ -80,13 +97,18 @@ def _findings(
         yield from handler_changes(name, before, after)
 
 
-def _change(spec: ToolSpec, finding: Finding, is_result: bool = False) -> Change:
-    pointer, rule, message, keyword = finding
+def _change(
+    spec: ToolSpec, finding: Finding, is_result: bool, tools: set[str]
+) -> Change:
+    """`spec` is that of the first of the tools."""
+    pointer, rule, message, keyword, _ = finding
     group = GROUP_OF[rule]
-    subject = f"the result of {spec.name}" if is_result else spec.name
-    if pointer and (
-        group in ("stored-calls", "providers") or rule == "result-narrowed"
-    ):
+    names = sorted(tools)
+    subject = some_of(names)
+    if is_result:
+        subject = f"the result of {subject}"
+    is_placed = group in ("stored-calls", "providers") or rule in _PLACED
+    if pointer and (is_placed or message.startswith("it ")):
         subject += f", {field_path(pointer)}"
     remedy = RULES[group][rule]
     if spec.is_answer and rule != "tool-removed":
@@ -95,7 +117,7 @@ def _change(spec: ToolSpec, finding: Finding, is_result: bool = False) -> Change
     elif is_result:
         remedy = _FOR_RESULTS.get(rule, remedy)
     return Change(
-        spec.name,
+        tuple(names),
         Diagnostic(
             spec.locate(pointer + keyword), rule, f"{subject}: {message}", remedy
         ),

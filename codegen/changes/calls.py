@@ -26,7 +26,7 @@ from .limits import tighter_limits
 from .overlap import are_disjoint, every_value
 from .pairing import OLD, pair_up
 from .parts import array_parts, object_parts
-from .rules import Finding
+from .rules import WARNINGS, Finding
 
 MAX_STEPS = 50_000
 _CHARACTERS_PER_STEP = 2_000
@@ -55,6 +55,10 @@ def _under(step: str, findings: Iterable[Finding]) -> list[Finding]:
         )
         for each in findings
     ]
+
+
+def _breaks(findings: Iterable[Finding]) -> int:
+    return sum(finding.rule not in WARNINGS for finding in findings)
 
 
 def _unclassified(what: str) -> Finding:
@@ -139,7 +143,7 @@ class _Prover:
             for branch in was[keyword]
             for finding in self.compare(conjoin(common, branch), new)
         ]
-        return findings if by_branch and "properties" in was else by_branch
+        return findings if _breaks(by_branch) and "properties" in was else by_branch
 
     def refused_values(
         self, values: list[Any], old: dict[str, Any], new: dict[str, Any]
@@ -256,9 +260,10 @@ class _Prover:
             if not candidates:
                 message = f"no alternative takes the {kind} values that one did"
                 yield Finding("", "alternative-removed", message)
-            elif findings := min(candidates, key=len):
-                yield from findings
-            elif keyword == "oneOf" and len(candidates) > 1:
+                continue
+            findings = min(candidates, key=lambda each: (_breaks(each), len(each)))
+            yield from findings
+            if keyword == "oneOf" and len(candidates) > 1 and not _breaks(findings):
                 yield _unclassified("'oneOf', whose alternatives can overlap,")
 
     def still_fits_one(self, before: list[Schema], after: list[Schema]) -> bool:

@@ -135,10 +135,9 @@ class _Comparison:
         if not _takes_all(now, was) if self.is_written else is_retyped:
             yield Finding(pointer, "field-retyped", f"{label} {retyped}")
         elif added := _added_literals(was, now):
+            news = f"can now be {brief(added)[1:].removesuffix(']')}"
             yield Finding(
-                pointer,
-                "enum-value-added",
-                f"{label} can now be {brief(added)[1:].removesuffix(']')}",
+                pointer, "enum-value-added", f"{label} {news}", "", f"it {news}"
             )
         namesakes = defaultdict(list)
         for alias in now.aliases:

@@ -9,6 +9,7 @@ from ..load.keywords import brief
 from .rules import Finding
 
 _COUNTED = {"string": "Length", "array": "Items", "object": "Properties"}
+_COMBINING = ("$ref", "allOf", "anyOf", "oneOf")
 # With the sign that makes a tighter bound the greater one.
 _BOUNDS = {1: ("minimum", "exclusiveMinimum"), -1: ("maximum", "exclusiveMaximum")}
 
@@ -34,6 +35,29 @@ def tighter_limits(
             for key in sorted(set(keys) - known - required):
                 message = f"{key!r} is now required along with {given!r}"
                 yield Finding("", "required-added", message, "/dependentRequired")
+
+
+def looser_limits(
+    old: dict[str, Any], new: dict[str, Any], kinds: frozenset[str]
+) -> Iterator[Finding]:
+    tightened = {keyword for _, keyword in _tighter(old, new, kinds)}
+    # A limit that is gone from here may have moved into one of these.
+    may_have_moved = any(old.get(key) != new.get(key) for key in _COMBINING)
+    for rule, keyword in _tighter(new, old, kinds):
+        if keyword in tightened or keyword not in old or keyword == "format":
+            continue
+        family = next((each for each in _BOUNDS.values() if keyword in each), ())
+        heir = next((each for each in (keyword, *family) if each in new), None)
+        if heir is None and may_have_moved:
+            continue
+        now = f"is now {brief(new[heir])}" if heir else "is now not set"
+        now = now if heir in (keyword, None) else f"{heir} {now}"
+        yield Finding(
+            "",
+            "bound-loosened" if rule == "bound-tightened" else "schema-changed",
+            f"{keyword} was {brief(old[keyword])}, and {now}",
+            f"/{heir}" if heir else "",
+        )
 
 
 def _tighter(

@@ -20,13 +20,14 @@ class Part(NamedTuple):
 
 def object_parts(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Part]:
     declared = old.get("properties", {})
+    required = set(old.get("required", ()))
     for key in dict.fromkeys([*new.get("properties", ()), *declared]):
         step = f"/properties/{escape(key)}"
         was, now = schema_for_key(old, key), schema_for_key(new, key)
         summary = None
         if now is False:
             summary = Finding(step, "property-removed", "it is no longer allowed")
-        elif key not in declared and was is True:
+        elif was is True and key not in declared and key not in required:
             message = "it is now declared, where the key could hold anything"
             summary = Finding(step, "property-declared", message)
         yield Part(step, was, now, summary)

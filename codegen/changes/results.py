@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ..diagnostics import TooComplex
 from .calls import refused_calls
 from .classes import Package
+from .edits import harmless_edits, reworded
 from .handlers import handler_changes
 from .rules import Finding
 
@@ -27,18 +28,18 @@ def result_changes(tool: str, before: Package, after: Package) -> Iterator[Findi
 def _compared(tool: str, before: Package, after: Package) -> list[Finding]:
     old, new = before.specs[tool], after.specs[tool]
     is_same_schema = json.dumps(old.schema) == json.dumps(new.schema)
-    findings = []
+    findings = list(reworded("", old.description, new.description))
     if not is_same_schema or before.names(tool) != after.names(tool):
         findings += handler_changes(tool, before, after, is_written=True)
     if not is_same_schema:
+        findings += harmless_edits(old.schema, new.schema)
         findings += [
             each._replace(rule="result-narrowed")
             for each in refused_calls(old.schema, new.schema)
             # A handler's code gives no key that the class did not have.
             if each.rule != "property-declared"
         ]
-    is_same = is_same_schema and old.description == new.description
-    if not (findings or is_same):
+    if not (findings or is_same_schema):
         harmless = "its schema has changed, and admits all that it did"
         findings.append(Finding("", "schema-changed", harmless))
     return findings

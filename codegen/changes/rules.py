@@ -26,7 +26,7 @@ RULES: dict[Group, dict[str, str]] = {
         "tool-removed": "Keep the tool until no stored call needs it.",
         "required-added": "Make it optional, or add it to the stored calls.",
         "property-removed": "Keep it as an optional property, or migrate the stored calls.",
-        "property-declared": "If no stored call has this key, pass --ignore property-declared. With additionalProperties: false, none can.",
+        "property-declared": "This matters only if a stored call has the key, with a value that is now refused.",
         "object-closed": "Check the stored calls for undeclared keys.",
         "type-narrowed": "Allow the old type too, or migrate the stored calls.",
         "enum-value-removed": "Keep the values, or migrate the stored calls.",
@@ -47,11 +47,14 @@ RULES: dict[Group, dict[str, str]] = {
         "examples-changed": "",
         "field-added": "",
         "description-changed": "",
+        "bound-loosened": "",
         "schema-changed": "",
         "strict-changed": "",
     },
 }
 GROUP_OF = {rule: group for group, rules in RULES.items() for rule in rules}
+# A model rarely sends a key that it was not told of, so this does not fail the command.
+WARNINGS = frozenset({"property-declared"})
 
 
 class Finding(NamedTuple):
@@ -59,11 +62,12 @@ class Finding(NamedTuple):
     rule: str
     message: str
     keyword: str = ""  # as a further step, for an exact line
+    of_definition: str = ""  # the message, if the cause turns out to lie in one
 
 
 @dataclass(frozen=True, order=True)
 class Change:
-    tool: str
+    tools: tuple[str, ...]  # several, if they share what has changed
     diagnostic: Diagnostic
 
     @property
@@ -71,5 +75,9 @@ class Change:
         return GROUP_OF[self.diagnostic.rule]
 
     @property
+    def is_warning(self) -> bool:
+        return self.diagnostic.rule in WARNINGS
+
+    @property
     def is_breaking(self) -> bool:
-        return self.group != "compatible"
+        return self.group != "compatible" and not self.is_warning

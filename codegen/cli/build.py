@@ -12,7 +12,7 @@ import click
 
 from .. import __version__
 from ..compiler import Build, compile_package
-from ..diagnostics import Diagnostic, Place
+from ..diagnostics import Diagnostic, Place, some_of
 from ..load import spec_files
 from ..output import manifest
 from ..output.cache import Cache
@@ -180,7 +180,12 @@ def _other_version(version: str, out: Path) -> Diagnostic:
 
 def _report(build: Build, **report: object) -> Report:
     warnings = list(map(as_json, build.warnings))
-    return {**report, "warnings": warnings, "not_strict": build.not_strict}
+    return {
+        **report,
+        "warnings": warnings,
+        "not_strict": build.not_strict,
+        "unsent": build.unsent,
+    }
 
 
 def _show_drift(
@@ -245,20 +250,20 @@ def _show_build(
     say(
         f"Built {_scope(build)} in {out}: {len(written)} written, {unchanged} unchanged, {len(removed)} removed. It needs {_needs(build)}."
     )
-    tally = build.statuses
-    say(
-        f"Of the constraints that are checked locally, providers enforce {tally['enforced']:,}, are told of "
-        f"{tally['told']:,} and miss {tally['local']:,}. See codegen explain."
-    )
-    if lost := build.not_strict:
-        providers = sorted({name for names in lost.values() for name in names})
-        say(
-            f"Not strict for {', '.join(providers)}: {len(lost):,} of {_contents(build)}. "
-            "codegen explain says why."
-        )
+    _show_losses(build)
     if errors:
         report_errors(errors, style)
     return {"ok": not errors}
+
+
+def _show_losses(build: Build) -> None:
+    losses = {"Not strict for": build.not_strict, "Not sent in full to": build.unsent}
+    for heading, by_tool in losses.items():
+        if by_tool:
+            providers = sorted({name for names in by_tool.values() for name in names})
+            say(f"{heading} {', '.join(providers)}: {some_of(sorted(by_tool))}.")
+    if any(losses.values()):
+        say("Every call is still checked in full. codegen explain says where and why.")
 
 
 def _needs(build: Build) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ..changes import compare_specs
-from ..changes.rules import GROUP_OF, Change, Group
+from ..changes.rules import GROUP_OF, Change
 from ..changes.versions import (
     BadVersion,
     Version,
@@ -31,10 +31,11 @@ _NEEDS_OLD = (
     "diff needs an earlier version: commit the specs to git before you edit them, or "
     "copy their folder and name the copy as OLD."
 )
-_HEADINGS: dict[Group, str] = {
+_HEADINGS = {
     "handlers": "Breaks handler code",
     "stored-calls": "Breaks stored calls",
     "providers": "Breaks providers",
+    "warnings": "Warnings",
     "compatible": "Not breaking",
 }
 
@@ -47,16 +48,10 @@ _HEADINGS: dict[Group, str] = {
     "--ignore",
     metavar="RULE",
     multiple=True,
-    help="Leave out this rule's findings; may be repeated.",
+    help="Leave out this rule's findings; may be repeated.  [setting: ignore]",
 )
 @format_option
-def command(
-    old: str | None,
-    new: str | None,
-    ignore: tuple[str, ...],
-    style: str,
-    **options: Any,
-) -> None:
+def command(old: str | None, new: str | None, style: str, **options: Any) -> None:
     """Say what a change of specs breaks.
 
     OLD and NEW are folders, files or git revisions. OLD defaults to HEAD, and NEW to
@@ -70,13 +65,12 @@ def command(
       codegen diff old/ new/        between two folders
 
     Findings are grouped by who breaks: handler code, stored calls or providers. What
-    cannot be classified counts as breaking. Exits 1 if anything breaks.
+    cannot be classified counts as breaking. Exits 1 if anything breaks, but not for a
+    warning, such as that of a new optional property.
 
     At a workspace's root, this compares every member, unless a path is named.
     """
-    for rule in sorted(set(ignore) - GROUP_OF.keys()):
-        hint = suggest(rule, GROUP_OF, "Each finding ends with its rule in brackets.")
-        raise click.UsageError(f"There is no rule {rule!r}. {hint}")
+    _check_rules(options["ignore"])
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     names_a_path = any(":" in v or os.path.exists(v) for v in (old, new) if v)
     projects = (
@@ -89,10 +83,15 @@ def command(
         old=old,
         new=new,
         include=options["include"],
-        ignore=ignore,
         style=style,
     )
     sys.exit(run_projects(projects, action, style))
+
+
+def _check_rules(rules: Sequence[str]) -> None:
+    for rule in sorted(set(rules) - GROUP_OF.keys()):
+        hint = suggest(rule, GROUP_OF, "Each finding ends with its rule in brackets.")
+        raise click.UsageError(f"There is no rule {rule!r} to ignore. {hint}")
 
 
 def _compare(
@@ -100,9 +99,9 @@ def _compare(
     old: str | None,
     new: str | None,
     include: Sequence[str],
-    ignore: Sequence[str],
     style: str,
 ) -> Report:
+    _check_rules(settings.ignore)
     if old is None and settings.specs and has_no_commit(settings.folder):
         if style != "json":
             say("The repository has no commit yet, so nothing can break.")
@@ -116,7 +115,9 @@ def _compare(
         raise click.UsageError("Neither version has any tools.")
     profiles = described_profiles(settings, load_profiles(settings))
     found = compare_specs(before, after, profiles)
-    changes = [change for change in found if change.diagnostic.rule not in ignore]
+    changes = [
+        change for change in found if change.diagnostic.rule not in settings.ignore
+    ]
     return _show(changes, len(found) - len(changes), style)
 
 
@@ -144,31 +145,45 @@ def _versions(old: str, new: str | None, settings: Settings) -> list[Version]:
     ]
 
 
+def _level(change: Change) -> str:
+    return (
+        "error" if change.is_breaking else "warning" if change.is_warning else "notice"
+    )
+
+
+def _section(change: Change) -> str:
+    return "warnings" if change.is_warning else change.group
+
+
 def _show(changes: Sequence[Change], ignored: int, style: str) -> Report:
     breaking = sum(change.is_breaking for change in changes)
     if style == "json":
         findings = [
             {
                 **as_json(c.diagnostic),
-                "tool": c.tool,
+                "tool": c.tools[0],
+                "tools": c.tools,
                 "group": c.group,
                 "breaking": c.is_breaking,
+                "level": _level(c),
             }
             for c in changes
         ]
         return {"ok": not breaking, "findings": findings}
     for group, heading in _HEADINGS.items():
-        members = [change for change in changes if change.group == group]
+        members = [change for change in changes if _section(change) == group]
         if members:
             say(f"{heading}:")
         for change in members:
             if style == "github":
-                annotate(change.diagnostic, "error" if change.is_breaking else "notice")
+                annotate(change.diagnostic, _level(change))
             else:
                 say(textwrap.indent(str(change.diagnostic), "  "))
-    summary = (
-        f"{count(breaking, 'breaking change')}, {len(changes) - breaking:,} compatible"
-    )
+    warnings = sum(change.is_warning for change in changes)
+    summary = count(breaking, "breaking change")
+    if warnings:
+        summary += f", {count(warnings, 'warning')}"
+    summary += f", {len(changes) - breaking - warnings:,} compatible"
     if ignored:
         summary += f", {ignored:,} ignored"
     say(f"{summary}." if changes or ignored else "No changes.")

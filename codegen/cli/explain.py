@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -16,6 +16,7 @@ from .options import format_option, settings_from, settings_options, specs_argum
 from .terminal import annotate, reporting, say, say_json
 
 _MAX_WIDTH = 120
+_FEW_SPECS = 10  # With more, the details would push the first table off the screen.
 _NOTEWORTHY = (
     "not-strict",
     "answer-as-tool",
@@ -38,16 +39,25 @@ _NOTEWORTHY = (
     multiple=True,
     help="Only this tool; may be repeated.",
 )
+@click.option(
+    "--all",
+    "shows_all",
+    is_flag=True,
+    help="Show the details of every tool, however many.",
+)
 @settings_options
 @click.option(
     "--wire", is_flag=True, help="Show each declaration exactly as it is sent."
 )
 @format_option
-def command(only: tuple[str, ...], wire: bool, style: str, **options: Any) -> None:
+def command(
+    only: tuple[str, ...], shows_all: bool, wire: bool, style: str, **options: Any
+) -> None:
     """Show what each provider is told, and who enforces what.
 
-    For each tool or answer in SPECS and each provider: the status of every constraint,
-    every rewrite with its reason, and the size of the declaration.
+    It opens with a table of the tools in SPECS that lose something, by provider. The
+    details follow for up to ten tools, or as --tool or --all asks: the status of every
+    constraint, every rewrite with its reason, and the size of the declaration.
     """
     settings = settings_from(**options)
     with reporting(style):
@@ -64,7 +74,7 @@ def command(only: tuple[str, ...], wire: bool, style: str, **options: Any) -> No
             for each in chain.from_iterable(rows):
                 say(f"{each.spec.name} for {each.provider}:\n{each.declaration}")
         else:
-            _print_tables(rows)
+            _print_tables(list(rows), shows_all or bool(only))
 
 
 def _as_json(row: Sequence[Explanation]) -> dict[str, Any]:
@@ -89,10 +99,16 @@ def _as_json(row: Sequence[Explanation]) -> dict[str, Any]:
     }
 
 
-def _print_tables(rows: Iterable[Sequence[Explanation]]) -> None:
-    from .explain_table import LEGEND, as_text  # late: rich is slow to import
+def _print_tables(rows: Sequence[Sequence[Explanation]], has_details: bool) -> None:
+    # These are imported late, since rich is slow to import.
+    from .explain_losses import losses_as_text
+    from .explain_table import LEGEND, as_text
 
     width = min(shutil.get_terminal_size((_MAX_WIDTH, 0)).columns, _MAX_WIDTH)
+    say(losses_as_text(rows, width))
+    if not has_details and len(rows) > _FEW_SPECS:
+        say("For every constraint and rewrite, add --tool NAME or --all.")
+        return
     for row in rows:
         say(as_text(row, width))
     say(LEGEND)

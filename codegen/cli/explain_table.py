@@ -31,14 +31,20 @@ def as_text(row: Sequence[Explanation], width: int) -> str:
         alike[each.lowered.is_strict, constraints].append(each)
     columns = {_letter(number): group for number, group in enumerate(alike.values())}
     width = max(width, _LEAST_ROOM + _STATUS_WIDTH * len(columns))
-    console = Console(file=io.StringIO(), width=width, color_system=None)
-    with console.capture() as capture:
-        for part in (_providers(columns), _constraints(columns), *_rewrites(row)):
-            console.print(Padding(part, (0, 0, 0, 2)))
-    lines = [line.rstrip() for line in capture.get().splitlines()]
+    lines = rendered(
+        [_providers(columns), _constraints(columns), *_rewrites(row)], width
+    )
     spec = row[0].spec
     kind = ", an answer" if spec.is_answer else ""
     return "\n".join([f"{spec.name}{kind} ({spec.source})", *lines, ""])
+
+
+def rendered(parts: Sequence[RenderableType], width: int) -> list[str]:
+    console = Console(file=io.StringIO(), width=width, color_system=None)
+    with console.capture() as capture:
+        for part in parts:
+            console.print(Padding(part, (0, 0, 0, 2)))
+    return [line.rstrip() for line in capture.get().splitlines()]
 
 
 def _letter(number: int) -> str:
@@ -46,13 +52,13 @@ def _letter(number: int) -> str:
     return ascii_uppercase[index] * (rounds + 1)
 
 
-def _grid(lines: Sequence[Sequence[str]], wrapping: Sequence[int]) -> Table:
-    grid = Table.grid(padding=(0, 2))
+def grid(lines: Sequence[Sequence[str]], wrapping: Sequence[int]) -> Table:
+    table = Table.grid(padding=(0, 2))
     for number in range(len(lines[0])):
-        grid.add_column(overflow="fold", no_wrap=number not in wrapping)
+        table.add_column(overflow="fold", no_wrap=number not in wrapping)
     for line in lines:
-        grid.add_row(*map(Text, line))
-    return grid
+        table.add_row(*map(Text, line))
+    return table
 
 
 def _providers(columns: dict[str, list[Explanation]]) -> Table:
@@ -64,7 +70,7 @@ def _providers(columns: dict[str, list[Explanation]]) -> Table:
         ]
         for letter, group in columns.items()
     ]
-    return _grid(lines, wrapping=[2])
+    return grid(lines, wrapping=[2])
 
 
 def _constraints(columns: dict[str, list[Explanation]]) -> RenderableType:
@@ -83,7 +89,7 @@ def _constraints(columns: dict[str, list[Explanation]]) -> RenderableType:
             lines.append(
                 ["" if number else field_path(pointer), ", ".join(keywords), *fate]
             )
-    return Padding(_grid(lines, wrapping=[0, 1]), (1, 0, 0, 0))
+    return Padding(grid(lines, wrapping=[0, 1]), (1, 0, 0, 0))
 
 
 def _rewrites(row: Sequence[Explanation]) -> Iterator[RenderableType]:

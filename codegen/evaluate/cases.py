@@ -1,6 +1,7 @@
 """Read a JSON Lines file of cases, and find all its faults before anything is sent."""
 
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ class Case:
     messages: list[Any]
     tools: Sequence[Any]  # the classes that are offered
     expected: list[Expectation]  # any one of them is right
-    tags: list[str]
+    tags: set[str]
     keys: dict[str, str]  # of its result, by the candidate's name
 
 
@@ -55,6 +56,7 @@ class CaseReader:
         self._candidates = candidates
         self._system = system
         self._asked: Counter[str] = Counter()
+        self._tag_spellings: dict[str, str] = {}
 
     def read(self, path: Path) -> list[Case]:
         """Raises Failure."""
@@ -105,9 +107,18 @@ class CaseReader:
             messages,
             tools,
             expected,
-            _names(fields.get("tags"), "tags", complain),
+            self._tags(fields.get("tags"), complain),
             self._keys(messages, tools, complain) if messages else {},
         )
+
+    def _tags(self, value: Any, complain: Complain) -> set[str]:
+        """Tags that differ only in case or Unicode form are one, spelt as first met."""
+        return {
+            self._tag_spellings.setdefault(
+                unicodedata.normalize("NFKC", tag).casefold(), tag
+            )
+            for tag in _names(value, "tags", complain)
+        }
 
     def _offered(self, value: Any, complain: Complain) -> list[str] | None:
         """None stands for all the tools."""

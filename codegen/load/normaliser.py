@@ -198,7 +198,7 @@ class Normaliser:
             timed = timed_form(pattern)
         except PatternError as error:
             message = f"the pattern {keywords.brief(pattern)} cannot be used: {error}"
-            remedy = "Do without that part. docs/specs.md lists what patterns may hold."
+            remedy = "Do without that part. Patterns are ECMA-262, as in JavaScript, with no flags."
             self._report(BadValue("invalid-pattern", message, remedy), pointer)
             return
         if timed and timed.is_too_large:

@@ -49,6 +49,22 @@ class Lowered:
         """None if the tool is strict, or if no strict mode is in use."""
         return next((r for r in self.report.rewrites if r.rule == "not-strict"), None)
 
+    @property
+    def unsent(self) -> list[Rewrite]:
+        """The parts of the spec that do not reach the model, even as words."""
+        found = [
+            each
+            for each in dict.fromkeys(self.report.rewrites)
+            if each.rule in ("left-out", "expansion-capped") and each.subject != "title"
+        ]
+        return found or [
+            Rewrite(
+                pointer, "left-out", "left out", "it is only checked locally", keyword
+            )
+            for pointer, keyword, status in dict.fromkeys(self.report.constraints)
+            if status == "local"
+        ]
+
 
 class Unfit(Exception):
     """Strict mode would change what the schema means, or refuse it."""

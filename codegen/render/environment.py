@@ -81,7 +81,8 @@ class Templates:
                 else Place(name)
             )
             fault = place, f"{type(error).__name__}: {error}"
-        remedy = "docs/writing-a-provider.md lists what a template is given."
+        given = ", ".join(sorted(context)) or "no variables"
+        remedy = f"Correct the template. {name} is given {given}."
         raise Failure([Diagnostic(fault[0], "bad-template", fault[1], remedy)])
 
 

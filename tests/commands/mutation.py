@@ -8,6 +8,7 @@ from collections import Counter
 import jsonschema_rs
 
 from codegen.changes.calls import refused_calls
+from codegen.changes.rules import WARNINGS
 from codegen.diagnostics import Failure
 from codegen.load import load_specs
 from codegen.schema.effect import CHECKED_FORMATS
@@ -184,7 +185,13 @@ def try_mutations(rng, schemas, folder, mutations, samples):
             for (old, before), (new, after) in sides, sides[::-1]:
                 stored = list(filter(before.is_valid, calls))
                 broken = [call for call in stored if not after.is_valid(call)]
-                if refused_calls(old, new):
+                if findings := refused_calls(old, new):
+                    if all(each.rule in WARNINGS for each in findings):
+                        # A warning passes, so only its own keys may be at stake.
+                        keys = [f.pointer.rpartition("/")[2] for f in findings]
+                        for text in map(json.dumps, broken):
+                            is_at_stake = any(f"{json.dumps(k)}:" in text for k in keys)
+                            assert is_at_stake, json.dumps([old, new, text])
                     tally["breaking"] += 1
                     tally["breaking, with a call that shows it"] += bool(broken)
                 else:

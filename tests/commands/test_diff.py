@@ -22,19 +22,31 @@ def tree(label, name="Node"):
     return {**field(node), "$defs": {name: body}}
 
 
+HARMLESS = {
+    "schema-changed",
+    "description-changed",
+    "bound-loosened",
+    "field-added",
+    "property-declared",
+}
 CASES = [
-    (field(TEXT), field({**TEXT, "description": "New."}), "schema-changed"),
+    (
+        {"required": ["b"]},
+        {"required": ["b"], "properties": {"b": TEXT}},
+        "field-retyped type-narrowed",
+    ),
+    (field(TEXT), field({**TEXT, "description": "New."}), "description-changed"),
     (
         field({**TEXT, "maxLength": 3}),
         field({**TEXT, "maxLength": 4}),
-        "schema-changed",
+        "bound-loosened",
     ),
     (
         field({**WHOLE, "exclusiveMinimum": 0}),
         field({**WHOLE, "minimum": 1}),
         "schema-changed",
     ),
-    (field({"multipleOf": 0.1}), field({"multipleOf": 0.01}), "schema-changed"),
+    (field({"multipleOf": 0.1}), field({"multipleOf": 0.01}), "bound-loosened"),
     (
         field({"type": ["string", "null"]}),
         field({"anyOf": [TEXT, NULL]}),
@@ -73,7 +85,7 @@ CASES = [
     (field(TEXT), field({**TEXT, "not": {"pattern": "a"}}), "unclassified"),
     (field(closed(b=TEXT)), field({**closed(b=TEXT), "title": "Box"}), "class-renamed"),
     (tree(TEXT), tree(TEXT, "Branch"), "class-renamed"),
-    (tree({**TEXT, "minLength": 1}), tree(TEXT), "schema-changed"),
+    (tree({**TEXT, "minLength": 1}), tree(TEXT), "bound-loosened"),
     (tree(TEXT), tree({**TEXT, "minLength": 1}), "bound-tightened"),
 ]
 
@@ -88,7 +100,7 @@ def compare(project, old, new, provider="ollama", status=1):
 
 @pytest.mark.parametrize("old, new, rules", CASES)
 def test_rules(empty, old, new, rules):
-    status = int(rules not in ("schema-changed", "field-added"))
+    status = int(not set(rules.split()) <= HARMLESS)
     assert {f["rule"] for f in compare(empty, old, new, status=status)} == set(
         rules.split()
     )
@@ -133,11 +145,11 @@ def test_a_shared_file_outside_the_specs_is_read_from_the_revision(project):
     project.write(
         "shared/who.yaml", "type: object\nproperties:\n  a:\n    maxLength: 8\n"
     )
-    places = [(f["tool"], f["file"], f["line"]) for f in project.findings("diff")]
-    assert places == [(name, "shared/who.yaml", 4) for name in ("get_order", "refund")]
+    places = [(f["tools"], f["file"], f["line"]) for f in project.findings("diff")]
+    assert places == [(["get_order", "refund"], "shared/who.yaml", 4)]
     annotations = project.run("diff", "--format", "github", status=1)
     assert "::error file=shared/who.yaml,line=4,title=bound-tightened::" in annotations
-    assert "2 ignored" in project.run("diff", "--ignore", "bound-tightened")
+    assert "1 ignored" in project.run("diff", "--ignore", "bound-tightened")
 
 
 def test_the_forms_of_revisions(project, monkeypatch):
@@ -216,10 +228,10 @@ def test_a_definition_with_very_many_paths_to_it_is_compared_once(empty):
 
 def test_what_is_too_complex_to_compare_is_breaking(empty, monkeypatch):
     monkeypatch.setattr("codegen.changes.calls.MAX_STEPS", 2)
-    [finding] = compare(empty, tree({**TEXT, "minLength": 1}), tree(TEXT))
-    assert finding["rule"] == "unclassified"
+    findings = compare(empty, tree({**TEXT, "minLength": 1}), tree(TEXT))
+    assert [each["rule"] for each in findings if each["breaking"]] == ["unclassified"]
 
 
 def test_every_rule_is_documented():
-    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    page = (ROOT / "docs/diff.md").read_text("utf-8")
     assert [rule for rule in GROUP_OF if f"`{rule}`" not in page] == []

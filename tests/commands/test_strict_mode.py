@@ -9,7 +9,7 @@ from .project import closed
 
 CLEARABLE = closed(owner={"type": ["string", "null"]})
 WITH_MAP = closed(owner={"type": ["string", "null"]}, tags={"type": "object"})
-LINE = "Not strict for openai_chat: 1 of 3 tools."
+LINE = "Not strict for openai_chat: assign."
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def assign(project):
     return assign
 
 
-def test_build_counts_them_and_its_cache_sees_the_key(project, assign):
+def test_build_names_them_and_its_cache_sees_the_key(project, assign):
     declarations = project / "generated/declarations/openai_chat.py"
     assign(CLEARABLE)
     assert LINE in project.run("build") and LINE in project.run("build")

@@ -3,9 +3,11 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
+from codegen.cli.projects import choose_projects
 from codegen.cli.watch import _inputs
 from codegen.settings import Settings
 
@@ -63,6 +65,13 @@ def test_each_change_gives_one_build_until_ctrl_c(project):
         reader.join()
         process.stdout.close()
     assert lines.empty()
+
+
+def test_a_workspaces_inputs_are_those_of_all_its_members(empty):
+    empty.run("init", "--member", "a", "--member", "b")
+    inputs = _inputs(choose_projects({"project": None}), Path())
+    wanted = {"pyproject.toml", "a/pyproject.toml", "b/specs/lookup_order.yaml"}
+    assert wanted <= {path.as_posix() for path in inputs}
 
 
 def test_output_among_the_templates_is_no_input(project):

@@ -97,7 +97,7 @@ def test_any_of_several_answers_passes_and_tags_have_figures(project):
         "near": [calls("lookup_order", {**ORDER, "carrier": "yto"})],
         "far": [calls("search_sku", {"query": "tea"})],
     }
-    tags = {"first": ["easy", "x"], "near": "hard, x", "far": ["hard", "hard"]}
+    tags = {"first": ["easy", "x"], "near": "hard, X", "far": ["hard", "hard"]}
     project.write(
         *(
             {"prompt": prompt, "anyOf": [None, *right], "tags": tags.get(prompt)}

@@ -54,7 +54,7 @@ def explain(tmp_path, monkeypatch):
 
 def test_the_table(explain):
     text = explain("--tool=seat.book", "--provider=gemini", "--provider=openai_chat")
-    assert text.startswith(TABLE)
+    assert text.partition("\n\n")[2].startswith(TABLE)
 
 
 def test_any_name_fits_the_terminal_as_text(explain):
