@@ -50,10 +50,9 @@ def test_many_are_summarised(project):
     assert len(found) == 3 and "7 more" in last["message"]
 
 
-def test_the_tally_leaves_out_what_is_not_checked(project):
-    before = project.run("build").splitlines()[-1]
+def test_what_is_not_checked_is_no_loss(project):
     project.spec("refund", cents={"type": "integer", "format": "int32", "maxLength": 1})
-    assert project.run("build").splitlines()[-1] == before
+    assert "Not sent" not in project.run("build")
 
 
 @pytest.mark.parametrize("name", ["my-tools", "class"])
