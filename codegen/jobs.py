@@ -138,7 +138,11 @@ class ProviderJob:
     def run(self, context: Context) -> Product:
         path = f"providers/{self.profile.name}.py"
         view = {"provider": view_provider(self.profile)}
-        return Product(path, context.renderer.render(f"{path}.jinja", True, view))
+        # The built-in templates, with the built-in profiles, are in black's style already.
+        needs_black = context.templates is not None
+        return Product(
+            path, context.renderer.render(f"{path}.jinja", needs_black, view)
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Run a build's jobs, on all cores when there are enough of them."""
 
+import contextlib
 import dataclasses
+import gc
 import multiprocessing
 import os
 import signal
@@ -16,7 +18,19 @@ from .jobs import Context, Job, Product
 RECURSION_LIMIT = 10_000
 _JOBS_PER_WORKER = 40  # below this, starting a process costs more than it saves
 _MAX_WORKERS = 8
+_OBJECTS_PER_COLLECTION = 100_000
 _context: Context
+
+
+@contextlib.contextmanager
+def rare_collections() -> Iterator[None]:
+    """A build makes many objects and few cycles, so most collections would find nothing."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def run_jobs(
@@ -42,6 +56,7 @@ def _begin(context: Context) -> None:
     _context = context
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the build
     sys.setrecursionlimit(RECURSION_LIMIT)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -38,7 +38,7 @@ def declare(name: str, lowered: Lowered, profile: Profile) -> Declared:
         "$strict": lowered.is_strict,
     }
     entry = _filled(_envelope(profile.declaration), slots)
-    text = json.dumps(entry, ensure_ascii=False, separators=(",", ":"))
+    text = _compact(entry)
     fallback = declare(name, lowered.fallback, profile) if lowered.fallback else None
     return Declared(name, text, lowered.steps, lowered.cost, fallback)
 
@@ -53,6 +53,9 @@ def with_answer(declared: Declared, lowered: Lowered, profile: Profile) -> Decla
 
 
 _envelope = functools.cache(json.loads)
+_compact = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, separators=(",", ":")
+).encode
 
 
 def _filled(shape: Any, slots: dict[str, Any]) -> Any:

@@ -28,7 +28,7 @@ from ..schema.walk import (
     without_annotations,
 )
 from .keywords import REFUSED, accepted_value, refused_beside_others
-from .report import Report, Status
+from .report import Constraint, Report, Status
 from .reshape import TOGETHER, gather_properties, reshape, spell_out_defaults
 from .site import NOT_TAKEN, Ledger, Site, described
 from .spelling import Spelling
@@ -38,6 +38,8 @@ MAX_INLINED_CHARACTERS = 500_000
 _STEPS_PER_SCHEMA = 5
 # Most providers refuse a root that has any of these.
 _NOT_AT_ROOT = ("anyOf", "oneOf", "allOf", "enum", "const", "not")
+_PLAIN_KEYWORDS = {"type", "description"}
+_SCALARS = ("string", "integer", "number", "boolean", "null")
 
 
 class TooLarge(Exception):
@@ -117,9 +119,22 @@ class Lowerer:
         return admitted_kinds(schema, self.definitions, self._known_kinds)
 
     def flat(self, schema: dict[str, Any], pointer: str) -> dict[str, Any]:
+        if self.is_plain(schema):
+            self.count(characters=own_size(schema))
+            kept = Constraint(pointer, "type", self.kept)
+            self.ledger.report.constraints.append(kept)
+            return dict(schema)
         site = Site(schema, pointer, self.ledger)
         self.fill(site)
         return described(site.wire, site.words)
+
+    def is_plain(self, schema: dict[str, Any]) -> bool:
+        """Whether it is only a scalar type and a description, as most schemas are."""
+        return (
+            schema.keys() <= _PLAIN_KEYWORDS
+            and schema.get("type") in _SCALARS
+            and self.mode.takes("type")
+        )
 
     def combined(self, schema: dict[str, Any], pointer: str) -> dict[str, Any]:
         """A schema with `$ref` or `allOf`."""

@@ -42,6 +42,7 @@ class Templates:
             raw_literal=raw_literal,
             docstring=docstring,
             fit=fit if is_formatted else _indented,
+            black=format_module,
         )
         self._environment.globals.update(
             entry=entry, merge_imports=_merge_imports, **shared

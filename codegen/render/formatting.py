@@ -1,8 +1,18 @@
 """black, in one fixed style, whatever the user's own settings are."""
 
 import functools
+import re
 
 from .literals import LINE_LENGTH
+
+_TEXT = r'"[^"\\]*"'
+_ARGUMENT = rf"(?:{_TEXT}|[\w.]*\((?:{_TEXT}|[\w., ])*\)|[\w.]+(?:\[{_TEXT}\])?)"
+# One call with simple arguments, such as `fields["a"] = check.string(value, (at, "a"))`.
+_PLAIN_CALL = re.compile(
+    rf"((?:\w+(?:\[{_TEXT}\])? = )?\w+(?:\.\w+)?\()((?:{_ARGUMENT}, )+{_ARGUMENT})\)"
+)
+_IMPORT = re.compile(r"(from [\w.]+ import )(\w+(?: as \w+)?)")
+_INDENT = "    "
 
 
 class NotPython(Exception):
@@ -24,7 +34,8 @@ def format_module(text: str, width: int = LINE_LENGTH) -> str:
 def fit(line: str, indent: int = 0) -> str:
     """One logical line, already in black's style, indented and wrapped if need be.
 
-    black is slow, and leaves a line that fits alone; so it only sees those that do not.
+    black is slow, and leaves a line that fits alone; so it only sees those that do not,
+    and of those only the ones that can be wrapped in more than one way.
     """
     code = line.lstrip(" ")
     margin = " " * (indent + len(line) - len(code))
@@ -32,7 +43,24 @@ def fit(line: str, indent: int = 0) -> str:
     # Some characters are two columns wide.
     if len(code) * (1 if code.isascii() else 2) <= width:
         return margin + code if code else ""
-    return "\n".join(margin + part for part in _wrapped(code, width))
+    parts = _wrapped_plainly(code, width) or _wrapped(code, width)
+    return "\n".join(margin + part for part in parts)
+
+
+def _wrapped_plainly(code: str, width: int) -> list[str] | None:
+    """What black makes of a plain call or import, which most long lines are."""
+    if not code.isascii():
+        return None
+    if found := _IMPORT.fullmatch(code):
+        lines = [f"{found[1]}(", f"{_INDENT}{found[2]},", ")"]
+    elif found := _PLAIN_CALL.fullmatch(code):
+        body = [found[2]]
+        if len(_INDENT + found[2]) > width:
+            body = [f"{each}," for each in re.findall(_ARGUMENT, found[2])]
+        lines = [found[1], *(_INDENT + each for each in body), ")"]
+    else:
+        return None
+    return lines if max(map(len, lines)) <= width else None
 
 
 @functools.lru_cache(maxsize=4096)

@@ -14,6 +14,8 @@ _HIDDEN = re.compile(
 
 
 def _escape_hidden(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return text
     return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 

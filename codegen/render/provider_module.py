@@ -1,6 +1,7 @@
 """The view of a provider, as its template gets it, and its table of declarations."""
 
 import dataclasses
+import functools
 import textwrap
 from dataclasses import dataclass
 from typing import Any
@@ -100,9 +101,15 @@ def _call(declared: Declared, margin: str) -> str:
     return f"Declaration(\n{lines}{margin})"
 
 
+# One tool's forms for the providers have most of their lines in common, or all.
+_line_literal = functools.lru_cache(maxsize=1024)(literal)
+
+
+@functools.lru_cache(maxsize=16)
 def _json(text: str, keyword: str, margin: str) -> str:
     """Adjacent string literals, which Python joins when it compiles the module."""
-    whole = keyword + literal(text)
-    if len(margin + whole) < LINE_LENGTH:
-        return whole
-    return keyword + f"\n{margin}".join(map(literal, json_lines(text)))
+    if len(text) < LINE_LENGTH:
+        whole = keyword + literal(text)
+        if len(margin + whole) < LINE_LENGTH:
+            return whole
+    return keyword + f"\n{margin}".join(map(_line_literal, json_lines(text)))

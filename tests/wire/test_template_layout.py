@@ -34,9 +34,8 @@ def test_each_tag_has_a_line_of_its_own(path):
 
 
 @pytest.mark.parametrize("name", [*PROVIDERS, "cohere"])
-def test_black_changes_nothing_but_the_values_from_the_profile(name):
+def test_black_changes_nothing(name):
     (profile,) = load_profiles(Settings(providers=(name,), templates=COHERE))
     context = {"provider": view_provider(profile)}
     written = Templates(COHERE).render(f"providers/{name}.py.jinja", False, context)
-    facts = re.compile(r"^FACTS = Facts\(\n.*?^\)\n", re.DOTALL | re.MULTILINE)
-    assert facts.sub("", written) == facts.sub("", format_module(written))
+    assert written == format_module(written)
