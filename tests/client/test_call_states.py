@@ -248,3 +248,87 @@ def test_a_turn_that_the_caller_appended_needs_approval(shop, till):
         assert type(pause) is shop.ApprovalNeeded and all(c.key for c in pause.calls)
     till.run(approve=pause.calls)
     assert till.paid == list("123")
+
+
+@pytest.mark.parametrize("slip", ["returns a coroutine", "starts another run"])
+def test_a_handler_that_was_entered_never_waits_again(shop, messages, slip):
+    async def notify(_):
+        pass
+
+    def pay(args):
+        if slip == "starts another run":
+            shop.ScriptedModel(["Hi"]).run(messages[:1], [], checkpoint=notify)
+        return notify(args)
+
+    def status_after(function):
+        copy, llm = list(messages), shop.ScriptedModel([search(shop, "a")])
+        with pytest.raises(TypeError, match="is async"):
+            llm.run(copy, [shop.handle(shop.tools.SearchSku, function)])
+        return shop.unanswered_calls(copy)[0].status
+
+    assert (status_after(pay), status_after(notify)) == ("started", "waiting")
+
+
+def test_a_repeat_that_may_have_run_is_not_said_to_be_skipped(shop, till):
+    calls = [
+        {"id": id, "name": "search_sku", "arguments": {"query": "a"}} for id in "12"
+    ]
+    turn = {"role": "assistant", "content": "", "tool_calls": calls}
+    till.messages += shop.load_messages(json.dumps({"format": 1, "messages": [turn]}))
+    assert [call.id for call in till.stopped_by(shop.ApprovalNeeded).calls] == ["1"]
+    assert contents(till.messages)[0].startswith("Outcome unknown")
+
+
+@pytest.mark.parametrize("at", ["TurnEnded", "ToolFinished"])
+@pytest.mark.parametrize("edit", ["close", "answer", "reload", "remove"])
+def test_calls_that_are_changed_under_a_run_do_not_start(shop, via, till, at, edit):
+    messages = till.messages
+
+    class Editing(list):
+        def append(self, event):
+            if type(event).__name__ != at:
+                return
+            if edit == "close":
+                shop.close_unanswered(messages)
+            elif edit == "answer":
+                results = [{"id": "2", "content": "paid by hand"}]
+                messages.append({"role": "tool_results", "results": results})
+            elif edit == "reload":
+                messages[:] = shop.load_messages(shop.dump_messages(messages))
+            else:
+                messages[1]["tool_calls"] = messages[1]["tool_calls"][:1]
+
+    handlers = [shop.handle(shop.tools.SearchSku, till.pay)]
+    with pytest.raises(shop.RequestError, match="changed during the run"):
+        via.stream_run(till.llm, Editing(), messages, handlers)
+    assert till.paid == ([] if at == "TurnEnded" else ["1"])
+    till.run()
+    assert len(till.paid) == len(set(till.paid))
+
+
+def test_a_call_that_is_closed_under_a_run_is_not_offered_for_approval(shop, till):
+    till.options = {"needs_approval": True}
+    till.stopped_by(shop.RequestError, "changed", checkpoint=shop.close_unanswered)
+    assert contents(till.messages) == ["This call was not run."] * 3
+
+
+def test_a_checkpoint_may_drop_earlier_messages_and_add_the_users(shop, till):
+    def edit(messages):
+        if len(messages) == 3 and messages[0]["content"] == "Hello":
+            messages[:] = [*messages[1:], {"role": "user", "content": "Hurry"}]
+
+    assert till.run(checkpoint=edit).text == "Done"
+    assert contents(till.messages) == ["paid 1", "paid 2", "paid 3"]
+
+
+@pytest.mark.parametrize("edit", ["args", "arguments"])
+def test_a_call_that_is_edited_after_its_approval_does_not_start(shop, till, edit):
+    def raise_amount(messages):
+        if contents(messages) and edit == "args":
+            calls[1].args.query = "more"
+        elif contents(messages):
+            calls[1].arguments["query"] = "more"
+
+    calls = till.pause()
+    till.stopped_by(shop.RequestError, approve=calls, checkpoint=raise_amount)
+    assert (till.paid, calls[1].status) == (["1"], "waiting")

@@ -19,7 +19,7 @@ GRACE_SECONDS = 2.0
 
 
 class NeedsAsync(TypeError):
-    """An async function was given to a blocking call. Its body has not run."""
+    """A blocking call was given a coroutine, which it has not run."""
 
 
 class Job:
@@ -53,6 +53,7 @@ class Job:
 
 class BlockingJob(Job):
     _is_inline = False
+    _thread: int | None = None
 
     async def begin(self, is_alone: bool) -> None:
         await super().begin(is_alone)
@@ -62,6 +63,7 @@ class BlockingJob(Job):
             _start_thread(self._call, self.outcome)
 
     def _call(self) -> Any:
+        self._thread = threading.get_ident()
         with self.scope:
             return refuse_awaitable(self.function())
 
@@ -74,7 +76,9 @@ class BlockingJob(Job):
             concurrent.futures.wait(outcomes, _seconds_left(jobs), first)
 
     def hurry(self, is_repeatable: bool) -> None:
-        if self._is_inline:  # it was interrupted, so there is nothing to wait for
+        # An inline job was interrupted. And the garbage collector may close a dropped
+        # stream in the job's own thread, which cannot wait for itself.
+        if self._is_inline or self._thread == threading.get_ident():
             self.ends_at = time.monotonic()
 
 
@@ -110,7 +114,7 @@ class AsyncJob(Job):
         if is_async(self.function):
             return await self.function()
         self._is_in_thread = True
-        result = (await in_thread(self.function)).result()
+        result = (await in_thread(self.function, lambda: self.ends_at)).result()
         self._is_in_thread = False
         if inspect.iscoroutine(result) and self._is_hurried:
             result.close()
@@ -133,6 +137,7 @@ class AsyncJob(Job):
             self.ends_at = time.monotonic() + GRACE_SECONDS
 
     def abandon(self) -> None:
+        self.ends_at = 0
         self._task.cancel()
 
 
@@ -149,11 +154,27 @@ def refuse_awaitable(returned: Any) -> Any:
     return returned
 
 
-async def in_thread(function: Callable[[], Any]) -> Future[Any]:
-    """The function's outcome. asyncio's own threads are few, and DNS lookups need them."""
+async def in_thread(
+    function: Callable[[], Any], until: Callable[[], float] | None = None
+) -> Future[Any]:
+    """The function's outcome. asyncio's own threads are few, and DNS lookups need them.
+
+    An event loop that shuts down cancels every task, but the thread goes on. With
+    `until`, it is then still waited for, up to the time which that returns.
+    """
+    import asyncio
+
     outcome: Future[Any] = Future()
     _start_thread(function, outcome)
-    await until_done(outcome)
+    try:
+        await until_done(outcome)
+    except asyncio.CancelledError:
+        while until and not outcome.done() and time.monotonic() < until():
+            with contextlib.suppress(asyncio.CancelledError, TimeoutError):
+                async with asyncio.timeout(until() - time.monotonic()):
+                    await until_done(outcome)
+        if not (until and outcome.done()):
+            raise
     return outcome
 
 

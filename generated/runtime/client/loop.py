@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 from ..conversation.events import RunEvent, TurnEnded, TurnRestarted
 from ..conversation.messages import Message, RejectedCall, ToolCall, ToolResult
 from ..conversation.reply import Reply, usage
-from ..conversation.transcript import unanswered_by_position
+from ..conversation.transcript import UNKNOWN_OUTCOME, unanswered_by_position
 from ..errors import Error, RequestError, refuse_other_runtime
 from ..response.errors import InvalidAnswer, ReplyError
 from .decisions import (
@@ -99,6 +99,7 @@ class ToolLoop:
             )
         try:
             turn_calls, open_calls = self._last_calls()
+            self._recorder.watch_turn()
             decisions = Decisions(_valid(open_calls), *self._decided)
             paused_text = ""
             correction: list[Message] = (
@@ -189,6 +190,7 @@ class ToolLoop:
             if id(call) not in repeats:
                 call.key, call.status = _new_key(), "waiting"
         self._messages.append(reply.message)
+        self._recorder.watch_turn()
         await self._recorder.save()
 
     async def _settle(
@@ -216,6 +218,8 @@ class ToolLoop:
                 waiting.append(call)
             else:
                 ready.append(call)
+        if answers or waiting:  # the runner does this before each start
+            self._recorder.refuse_changes()
         self._recorder.expect_results(open_calls)
         for answer in answers:
             self._recorder.add_result(*answer)
@@ -248,6 +252,8 @@ class ToolLoop:
         if decisions.of(call) == "deny":
             return decisions.denial(call)
         if first and call.status is None:
+            if not first.key:  # the loop did not record this turn, so both may have run
+                return UNKNOWN_OUTCOME
             return (
                 f"This call was skipped, as it is the same as call {first.id} in this "
                 "turn. If you meant it to happen twice, make the call again."

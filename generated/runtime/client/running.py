@@ -31,11 +31,11 @@ from ..conversation.messages import (
     ToolResult,
 )
 from ..conversation.transcript import fault_in_result
-from ..errors import InvalidArguments, Problem, list_problems
-from ..json_codec import encode, simplify
-from .decisions import Handlers, OutcomeUnknown
+from ..errors import InvalidArguments, Problem, RequestError, list_problems
+from ..json_codec import encode, identity, simplify
+from .decisions import Handlers, OutcomeUnknown, refuse_edited_args
 from .handlers import Handler, InvalidResult, is_tool_error
-from .jobs import Job, NeedsAsync
+from .jobs import Job, NeedsAsync, is_async
 from .tracing import ToolSpan, current_tracer
 from .waiting import Waits
 
@@ -57,6 +57,29 @@ class Recorder:
         self.has_failed = False  # whether the last checkpoint raised
         self._checkpoint = checkpoint
         self.expect_results(())
+        self._turn = (0, 0, 0)
+
+    def watch_turn(self) -> None:
+        """From now on, only this run may change the last calls or give them results."""
+        self.expect_results(())
+        self._turn = self._last_turn()
+
+    def refuse_changes(self) -> None:
+        if self._last_turn() != self._turn:
+            raise RequestError(
+                "the transcript's last calls or their results were changed during the "
+                "run, so no more of them start. Change them between runs."
+            )
+
+    def _last_turn(self) -> tuple[int, int, int]:
+        """The id() of the last calls, their number, and the results that others gave."""
+        results = -len(self._results)
+        for message in reversed(self.messages):
+            if message["role"] == "tool_results":
+                results += len(message["results"])
+            elif message["role"] == "assistant" and message.get("tool_calls"):
+                return id(message["tool_calls"]), len(message["tool_calls"]), results
+        return 0, 0, 0
 
     def expect_results(self, calls: Sequence[ToolCall | RejectedCall]) -> None:
         """The results of these calls go into one new message, in the calls' order."""
@@ -76,7 +99,7 @@ class Recorder:
 
     async def _save(self, checkpoint: Callable[[list[Message]], object]) -> None:
         self.has_failed = True
-        await self.waits.call(checkpoint, self.messages)
+        await self.waits.call(checkpoint, self.messages, must_end=True)
         self.has_failed = False
 
 
@@ -105,10 +128,13 @@ class CallRunner:
         self, calls: Sequence[ToolCall], at_once: int
     ) -> AsyncGenerator[ToolStarted | ToolFinished, None]:
         queue = deque(calls)
+        allowed = {id(call): identity(call.arguments) for call in calls}
         try:
             while queue or self._running:
                 room = min(len(queue), at_once - len(self._running))
                 batch = [queue.popleft() for _ in range(room)]
+                for call in batch:
+                    self._refuse_changes(call, allowed[id(call)])
                 await self._start(batch, is_alone=min(at_once, len(calls)) == 1)
                 for call in batch:
                     yield ToolStarted(call)
@@ -123,6 +149,13 @@ class CallRunner:
             raise self._failure
         if self._timed_out:
             raise OutcomeUnknown(self._timed_out)
+
+    def _refuse_changes(self, call: ToolCall, allowed: object) -> None:
+        """The caller's code has run since the call was checked and approved."""
+        self._recorder.refuse_changes()
+        refuse_edited_args(call)
+        if identity(call.arguments) != allowed:
+            raise RequestError(f"call {call.id!r} was changed after it was checked")
 
     async def _start(self, calls: Sequence[ToolCall], is_alone: bool) -> None:
         jobs = []
@@ -169,7 +202,8 @@ class CallRunner:
         if error := outcome.exception():
             if is_tool_error(error):
                 return error_result(call, str(error))
-            if isinstance(error, NeedsAsync):
+            # Any other function has been entered, and may have had its effect.
+            if isinstance(error, NeedsAsync) and is_async(started.job.function):
                 call.status = started.status_before
             self._failure = self._failure or error
             return None
@@ -203,8 +237,9 @@ class CallRunner:
         # A failed checkpoint may mean that another worker has started these calls, so
         # they are not saved as waiting.
         may_save = not self._recorder.has_failed
+        # What stopped the run is raised. A shutdown cancels even this task.
         while self._running:
-            with contextlib.suppress(Exception):  # what stopped the run is raised
+            with contextlib.suppress(Exception, *self._waits.cancellations()):
                 await self._collect()
         for each in unbegun:
             each.call.status = each.status_before

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import math
 import sys
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -44,6 +45,10 @@ class Waits:
     is_async = False
     job_class: type[Job] = BlockingJob
 
+    def cancellations(self) -> list[type[BaseException]]:
+        """What a wait raises when it is cancelled."""
+        return []
+
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251
 
@@ -51,8 +56,10 @@ class Waits:
         """What a hook of the user's returned, awaited if the hook is async."""
         return refuse_awaitable(returned)
 
-    async def call(self, hook: Callable[..., Any], *arguments: object) -> Any:
-        """Call a hook of the user's that may block."""
+    async def call(
+        self, hook: Callable[..., Any], *arguments: object, must_end: bool = False
+    ) -> Any:
+        """Call a hook of the user's that may block. A thread that `must_end` is not left."""
         return await self.resolve(hook(*arguments))
 
     async def for_one(self, jobs: Sequence[Job]) -> None:
@@ -74,6 +81,11 @@ class AsyncWaits(Waits):
     is_async = True
     job_class = AsyncJob
 
+    def cancellations(self) -> list[type[BaseException]]:
+        import asyncio
+
+        return [asyncio.CancelledError]
+
     async def sleep(self, seconds: float) -> None:
         import asyncio
 
@@ -82,10 +94,14 @@ class AsyncWaits(Waits):
     async def resolve(self, returned: Any) -> Any:
         return await returned if inspect.isawaitable(returned) else returned
 
-    async def call(self, hook: Callable[..., Any], *arguments: object) -> Any:
+    async def call(
+        self, hook: Callable[..., Any], *arguments: object, must_end: bool = False
+    ) -> Any:
         if is_async(hook):
             return await hook(*arguments)
-        return await self.resolve((await in_thread(lambda: hook(*arguments))).result())
+        until = (lambda: math.inf) if must_end else None
+        outcome = await in_thread(lambda: hook(*arguments), until)
+        return await self.resolve(outcome.result())
 
     async def for_thread(self, outcome: Future[Any], until: float) -> None:
         import asyncio
@@ -99,14 +115,17 @@ class AsyncWaits(Waits):
 
         task = asyncio.create_task(_error_of(work))
         try:
-            await asyncio.wait([task])
+            # `asyncio.wait` would never return if a shutdown closed a dropped stream twice.
+            await asyncio.shield(task)
         except asyncio.CancelledError:
             # anyio cancels again on every pass of the event loop, unless it is told not to.
             anyio = sys.modules.get("anyio")
             with anyio.CancelScope(shield=True) if anyio else contextlib.nullcontext():
-                while not task.done():
+                while not task.done() or task.cancelled():
+                    if task.cancelled():  # by a shutdown, before it began
+                        task = asyncio.create_task(_error_of(work))
                     with contextlib.suppress(asyncio.CancelledError):
-                        await asyncio.wait([task])
+                        await asyncio.shield(task)
             raise
         if error := task.result():
             raise error

@@ -11,7 +11,7 @@ from .media import Media, media_in
 from .messages import Message, RejectedCall, ToolCall, ToolResult
 
 _FROM_OPENAI = "from_openai(messages) converts a history in OpenAI's format"
-_UNKNOWN_OUTCOME = (
+UNKNOWN_OUTCOME = (
     "Outcome unknown: this call may or may not have run. Do not assume either."
 )
 
@@ -142,4 +142,4 @@ def _close(call: ToolCall | RejectedCall) -> ToolResult:
         return call.result()
     if call.status == "waiting":
         return {"id": call.id, "content": "This call was not run.", "is_error": True}
-    return {"id": call.id, "content": _UNKNOWN_OUTCOME}
+    return {"id": call.id, "content": UNKNOWN_OUTCOME}
