@@ -110,7 +110,7 @@ def test_a_bad_spec_raises_or_is_reported_and_loses_no_other(shop, bad, rule):
 
 def test_a_tool_that_is_too_complex_loses_no_other(shop, monkeypatch):
     monkeypatch.setattr("codegen.schema.budget.BASE_STEPS", 10_000)
-    specs, faults = [tool("wide", multiplying()), *SPECS], []
+    specs, faults = [tool("wide", {"properties": {"a": multiplying()}}), *SPECS], []
     tools = codegen.compile_tools(specs, shop, on_error=faults.append)
     assert (len(tools), [fault.rule for fault in faults]) == (2, ["too-complex"])
 
