@@ -29,6 +29,8 @@ def corpus(part):
     folder = os.environ.get("CODEGEN_CORPUS")
     if not folder:
         pytest.skip("CODEGEN_CORPUS is not set", allow_module_level=True)
+    if not Path(folder, Path(part).parts[0]).exists():
+        pytest.skip(f"the corpus has no {part}", allow_module_level=True)
     return Path(folder) / part
 
 
