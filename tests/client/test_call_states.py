@@ -332,3 +332,24 @@ def test_a_call_that_is_edited_after_its_approval_does_not_start(shop, till, edi
     calls = till.pause()
     till.stopped_by(shop.RequestError, approve=calls, checkpoint=raise_amount)
     assert (till.paid, calls[1].status) == (["1"], "waiting")
+
+
+@pytest.mark.parametrize("where", ["handler", "checkpoint"])
+def test_an_exception_that_is_falsy_still_stops_the_run(shop, till, where):
+    class Problems(Exception):
+        def __len__(self):
+            return 0
+
+    def fail(_):
+        raise Problems
+
+    if where == "handler":
+        till.pay = fail
+    till.stopped_by(Problems, checkpoint=fail if where == "checkpoint" else None)
+    assert (till.paid, contents(till.messages)) == ([], [])
+
+
+def test_a_timeout_may_be_longer_than_a_thread_can_wait(till):
+    till.pay = lambda args: threading.Event().wait(0.02)
+    till.options = {"timeout": 2**63}
+    assert till.run().text == "Done"
