@@ -24,7 +24,7 @@ class _Reader(Generic[E, Output_co, Offered_co]):
 
     async def _advance(self) -> bool:
         """Read on, and say whether there was more."""
-        if self._error:
+        if self._error is not None:
             raise self._error
         try:
             step = await anext(self._output, None)

@@ -114,7 +114,7 @@ class AsyncJob(Job):
         if is_async(self.function):
             return await self.function()
         self._is_in_thread = True
-        result = (await in_thread(self.function, lambda: self.ends_at)).result()
+        result = result_of(await in_thread(self.function, lambda: self.ends_at))
         self._is_in_thread = False
         if inspect.iscoroutine(result) and self._is_hurried:
             result.close()
@@ -178,6 +178,13 @@ async def in_thread(
     return outcome
 
 
+def result_of(outcome: Future[Any]) -> Any:
+    """`outcome.result()` returns None for an exception that is falsy, as an empty one is."""
+    if (error := outcome.exception()) is not None:
+        raise error
+    return outcome.result()
+
+
 async def until_done(outcome: Future[Any]) -> None:
     """Cancelling this wait leaves the future alone."""
     import asyncio
@@ -208,4 +215,5 @@ def _run(function: Callable[[], Any], outcome: Future[Any]) -> None:
 
 def _seconds_left(jobs: Sequence[Job]) -> float | None:
     ends_at = min(job.ends_at for job in jobs)
-    return None if ends_at == math.inf else max(0, ends_at - time.monotonic())
+    seconds = max(0, ends_at - time.monotonic())
+    return None if seconds > threading.TIMEOUT_MAX else seconds

@@ -120,7 +120,7 @@ class CallRunner:
         self._handlers = handlers
         self._context = context
         self._running: list[_Started] = []
-        self._failure: BaseException | None = None
+        self._failures: list[BaseException] = []
         self._timed_out: list[ToolCall] = []
         self._is_stopping = False
 
@@ -140,13 +140,13 @@ class CallRunner:
                     yield ToolStarted(call)
                 for event in await self._collect():
                     yield event
-                if self._failure or self._timed_out:
+                if self._failures or self._timed_out:
                     queue.clear()
         finally:
             if self._running:
                 await self._waits.uncancelled(self._stop(self._withdraw_unbegun()))
-        if self._failure:
-            raise self._failure
+        if self._failures:
+            raise self._failures[0]
         if self._timed_out:
             raise OutcomeUnknown(self._timed_out)
 
@@ -199,20 +199,20 @@ class CallRunner:
                 )
             self._timed_out.append(call)
             return None
-        if error := outcome.exception():
+        if (error := outcome.exception()) is not None:
             if is_tool_error(error):
                 return error_result(call, str(error))
             # Any other function has been entered, and may have had its effect.
             if isinstance(error, NeedsAsync) and is_async(started.job.function):
                 call.status = started.status_before
-            self._failure = self._failure or error
+            self._failures.append(error)
             return None
         content = outcome.result()
         if inspect.isgenerator(content) or inspect.isasyncgen(content):
             message = (
                 f"the handler of {call.name} returned a generator, which is not run"
             )
-            self._failure = self._failure or TypeError(message)
+            self._failures.append(TypeError(message))
             return None
         try:
             if not (fault := _fault_in_instance(content, started.handler.tool)):
@@ -220,7 +220,7 @@ class CallRunner:
         except Exception as error:  # noqa: BLE001
             fault = f"is not JSON: {error}"
         message = f"the result of {call.name} {fault}"
-        self._failure = self._failure or InvalidResult(message)
+        self._failures.append(InvalidResult(message))
         return {"id": call.id, "content": "It ran, but its result is lost."}
 
     def _withdraw_unbegun(self) -> list[_Started]:

@@ -23,6 +23,7 @@ from .jobs import (
     in_thread,
     is_async,
     refuse_awaitable,
+    result_of,
     until_done,
 )
 
@@ -101,7 +102,7 @@ class AsyncWaits(Waits):
             return await hook(*arguments)
         until = (lambda: math.inf) if must_end else None
         outcome = await in_thread(lambda: hook(*arguments), until)
-        return await self.resolve(outcome.result())
+        return await self.resolve(result_of(outcome))
 
     async def for_thread(self, outcome: Future[Any], until: float) -> None:
         import asyncio
@@ -127,7 +128,7 @@ class AsyncWaits(Waits):
                     with contextlib.suppress(asyncio.CancelledError):
                         await asyncio.shield(task)
             raise
-        if error := task.result():
+        if (error := task.result()) is not None:
             raise error
 
 
