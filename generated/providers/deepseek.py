@@ -184,7 +184,8 @@ def _assistant(turn: Assistant, prompt: Prompt) -> JsonObject:
 
 
 def _call(call: Call) -> JsonObject:
-    function = {"name": call.name, "arguments": encode(call.arguments)}
+    arguments = encode(call.arguments, may_be_long=False)
+    function = {"name": call.name, "arguments": arguments}
     return {"id": call.id, "type": "function", "function": function, **call.wire}
 
 

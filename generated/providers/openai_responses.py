@@ -277,7 +277,7 @@ def _call(call: Call) -> JsonObject:
         "type": "function_call",
         "call_id": call.id,
         "name": call.name,
-        "arguments": encode(call.arguments),
+        "arguments": encode(call.arguments, may_be_long=False),
         **call.wire,
     }
 

@@ -16,6 +16,7 @@ from .errors import refuse_other_runtime
 
 JsonObject: TypeAlias = dict[str, Any]
 _FLOAT_DIGITS = 15  # a float holds any number written with this many
+_PLAIN_TYPES = frozenset({str, int, float, bool, type(None)})
 
 
 class LongNumber(float):
@@ -105,10 +106,10 @@ def simplify(value: Any) -> Any:
 
 def with_all_digits(value: Any) -> Any:
     """`value`, or a copy with a Decimal for each LongNumber, which `json` would round."""
-    if isinstance(value, LongNumber):
-        return to_decimal(value)
     if not _has_long_number(value):
         return value
+    if isinstance(value, LongNumber):
+        return to_decimal(value)
     if isinstance(value, dict):
         return {key: with_all_digits(each) for key, each in value.items()}
     return [with_all_digits(item) for item in value]
@@ -119,7 +120,11 @@ def _has_long_number(value: Any) -> bool:
         value = value.values()
     elif not isinstance(value, (list, tuple)):
         return isinstance(value, LongNumber)
-    return any(_has_long_number(each) for each in value if type(each) is not str)
+    # Each request searches the whole transcript, and `any` would take twice as long.
+    for each in value:  # noqa: SIM110
+        if type(each) not in _PLAIN_TYPES and _has_long_number(each):
+            return True
+    return False
 
 
 def _simplify_unless_long(value: Any) -> Any:

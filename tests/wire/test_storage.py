@@ -1,10 +1,13 @@
 """A saved transcript loads with nothing lost, in this release and all later ones."""
 
 import datetime
+import json
 import uuid
 from decimal import Decimal
 
 import pytest
+
+from generated.runtime.conversation.long_json import LARGE, json_pieces
 
 from .desk import Desk, results, system, user
 from .rules import CHECKERS
@@ -108,3 +111,13 @@ def test_a_damaged_file_is_refused(package, old, new):
 def test_what_is_no_data_cannot_be_saved(package):
     with pytest.raises(package.TranscriptError, match="object is not a JSON value"):
         package.dump_messages([results(("a", object()))])
+
+
+def test_only_the_message_with_a_large_file_is_written_in_pieces():
+    talk = [{"role": "user", "content": [{"text": "é", "n": n}]} for n in range(100)]
+    file = {"role": "user", "content": [{"data": "A" * (3 * LARGE)}]}
+    body = {"messages": [*talk, file]}
+    pieces = list(json_pieces(body))
+    assert json.loads("".join(pieces)) == body
+    assert max(map(len, pieces)) == LARGE
+    assert len(pieces) < 3 * len(talk)

@@ -46,6 +46,14 @@ class State:
     prompt_digest: str | None = None  # unknown for a reply read without its request
     is_paused: bool = False
 
+    @property
+    def is_only_ids(self) -> bool:
+        """Whether it only records which model made the calls' ids."""
+        for part in self.parts:
+            if part.wire:
+                return False
+        return not self.is_paused
+
     def to_json(self) -> JsonObject:
         parts = [_part_to_json(part) for part in self.parts]
         saved: JsonObject = {"origin": self.origin, "parts": parts}
@@ -60,19 +68,19 @@ class State:
     @classmethod
     def from_json(cls, saved: Any) -> State | None:
         """None if it is damaged."""
-        match with_all_digits(saved):
-            case {"origin": str(origin), "parts": list(entries)}:
-                parts = [part for each in entries if (part := _part_from_json(each))]
-                if len(parts) == len(entries):
-                    return cls(
-                        origin,
-                        parts,
-                        model=saved.get("model"),
-                        is_bound="prefix" in saved,
-                        prompt_digest=saved.get("prefix"),
-                        is_paused=bool(saved.get("paused")),
-                    )
-        return None
+        if not isinstance(saved, dict):
+            return None
+        origin, entries = saved.get("origin"), saved.get("parts")
+        if not (isinstance(origin, str) and isinstance(entries, list)):
+            return None
+        parts = []
+        for entry in entries:
+            if (part := _part_from_json(entry)) is None:
+                return None
+            parts.append(part)
+        model, digest = saved.get("model"), saved.get("prefix")
+        is_bound, is_paused = "prefix" in saved, bool(saved.get("paused"))
+        return cls(origin, parts, model, is_bound, digest, is_paused)
 
 
 def _part_to_json(part: Part) -> JsonObject:
@@ -84,11 +92,11 @@ def _part_to_json(part: Part) -> JsonObject:
 
 
 def _part_from_json(saved: Any) -> Part | None:
-    match saved:
-        case {"text": str(text), "wire": dict(wire)}:
-            return TextPart(text, wire)
-        case {"call": str(id), "wire": dict(wire)}:
-            return CallPart(id, wire)
-        case {"wire": dict(wire)} if wire and len(saved) == 1:
-            return OpaquePart(wire)
-    return None
+    if not (isinstance(saved, dict) and isinstance(wire := saved.get("wire"), dict)):
+        return None
+    wire = with_all_digits(wire)
+    if isinstance(text := saved.get("text"), str):
+        return TextPart(text, wire)
+    if isinstance(id := saved.get("call"), str):
+        return CallPart(id, wire)
+    return OpaquePart(wire) if wire and len(saved) == 1 else None

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +11,7 @@ from ..errors import RequestError, refuse_other_runtime
 from .media import Media, media_in
 from .messages import Message, RejectedCall, ToolCall, ToolResult
 
+_MAPPING = (dict, Mapping)  # a dict is recognised much faster than a Mapping
 _FROM_OPENAI = "from_openai(messages) converts a history in OpenAI's format"
 UNKNOWN_OUTCOME = (
     "Outcome unknown: this call may or may not have run. Do not assume either."
@@ -25,7 +26,7 @@ def check_transcript(messages: Sequence[Message]) -> None:
 
 
 def _fault_in(message: Any) -> str | None:
-    if not isinstance(message, Mapping):
+    if not isinstance(message, _MAPPING):
         return f"it must be a dict, not a {type(message).__name__}"
     role, content = message.get("role"), message.get("content")
     if role == "system":
@@ -70,7 +71,7 @@ def _fault_in_calls(calls: Any) -> str | None:
 
 
 def _fault_in_results(results: Any) -> str | None:
-    if not _is_list_of(results, Mapping):
+    if not _is_list_of(results, *_MAPPING):
         return "it needs 'results', as a list of dicts"
     for result in results:
         if not isinstance(result.get("id"), str) or "content" not in result:
@@ -81,17 +82,17 @@ def _fault_in_results(results: Any) -> str | None:
 
 
 def fault_in_result(content: Any) -> str | None:
-    is_mixed = isinstance(content, list | tuple) and media_in(content)
+    is_mixed = isinstance(content, (list, tuple)) and media_in(content)
     if is_mixed and not _is_list_of(content, str, Media):
         return "a list that has an Image or a Document may have only text beside it"
     return None
 
 
 def _is_list_of(value: Any, *kinds: type) -> bool:
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, (list, tuple)):
         return False
-    others = [each for each in value if not isinstance(each, kinds)]
-    refuse_other_runtime(*others)
+    if others := [each for each in value if not isinstance(each, kinds)]:
+        refuse_other_runtime(*others)
     return not others
 
 
@@ -102,11 +103,12 @@ def unanswered_by_position(
     check_transcript(messages)
     found: dict[int, list[ToolCall | RejectedCall]] = {}
     # A result answers the last turn with calls before it, as providers reuse ids.
-    later_results: Counter[str] = Counter()
+    later_results: defaultdict[str, int] = defaultdict(int)
     for position in reversed(range(len(messages))):
         message = messages[position]
         if message["role"] == "tool_results":
-            later_results.update(result["id"] for result in message["results"])
+            for result in message["results"]:
+                later_results[result["id"]] += 1
         elif message["role"] == "assistant" and (calls := message.get("tool_calls")):
             for call in calls:
                 later_results[call.id] -= 1

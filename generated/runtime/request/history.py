@@ -192,8 +192,8 @@ class History:
             self._last = "paused"
 
     def _replayable(self, state: State | None) -> State | None:
-        if state and not (state.is_paused or any(part.wire for part in state.parts)):
-            return None  # it only records which model made the calls' ids
+        if state and state.is_only_ids:
+            return None
         if not self._target.replays_state:
             reason = "as none is replayed"
         elif state is None:

@@ -7,6 +7,7 @@ make Python store each of its characters in four bytes.
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -38,10 +39,21 @@ def json_pieces(value: Any) -> Iterator[str]:
     elif isinstance(value, (list, tuple)) and value:
         for position, item in enumerate(value):
             yield "," if position else "["
-            yield from json_pieces(item)
+            is_large = _text_length(item) > LARGE
+            yield from json_pieces(item) if is_large else [encode(item)]
         yield "]"
     else:
         yield encode(value)
+
+
+def _text_length(value: Any) -> float:
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, dict):
+        return sum(map(_text_length, value.values()))
+    if isinstance(value, (list, tuple)):
+        return sum(map(_text_length, value))
+    return math.inf if isinstance(value, Iterator) else 0
 
 
 def as_ascii(piece: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -85,18 +86,18 @@ def _as_text(saved: str | bytes) -> str:
 def _dump_message(
     message: Any, statuses: Mapping[int, str], media: list[Media]
 ) -> dict[str, Any]:
-    saved = {
-        key: _pack(each, media) for key, each in message.items() if key != "tool_calls"
-    }
-    if "tool_calls" in message:
-        calls = message["tool_calls"] or ()
-        saved["tool_calls"] = [
-            _dump_call(call, message.get("state"), statuses.get(id(call)), media)
-            for call in calls
-        ]
-        # They stand beside the calls, where format 1 allows further keys.
-        if any(keys := [getattr(call, "key", "") for call in calls]):
-            saved["call_keys"] = keys
+    if "tool_calls" not in message:
+        return _pack_members(message, media)
+    others = dict(message)
+    calls = others.pop("tool_calls") or ()
+    saved = _pack_members(others, media)
+    saved["tool_calls"] = [
+        _dump_call(call, message.get("state"), statuses.get(id(call)), media)
+        for call in calls
+    ]
+    # They stand beside the calls, where format 1 allows further keys.
+    if any(keys := [getattr(call, "key", "") for call in calls]):
+        saved["call_keys"] = keys
     return saved
 
 
@@ -152,6 +153,7 @@ def _mark_ended(messages: list[Any]) -> None:
                 call.status = "ended"
 
 
+@functools.cache
 def _types() -> dict[str, tuple[type, Callable[[str], Any]]]:
     import datetime as dt
     from uuid import UUID
@@ -168,14 +170,15 @@ def _types() -> dict[str, tuple[type, Callable[[str], Any]]]:
 
 def _pack(value: Any, media: list[Media]) -> Any:
     """Adds each image and document to `media`. Only `json_pieces` can write those."""
-    is_finite = isinstance(value, float) and math.isfinite(value)
-    if is_finite or isinstance(value, (str, int)) or value is None:
+    if isinstance(value, (str, int)) or value is None:
         return value
+    if isinstance(value, dict):
+        packed = _pack_members(value, media)
+        return {_TAG: "object", "value": packed} if _TAG in packed else packed
     if isinstance(value, (list, tuple)):
         return [_pack(item, media) for item in value]
-    if isinstance(value, dict):
-        packed = {key: _pack(each, media) for key, each in value.items()}
-        return {_TAG: "object", "value": packed} if _TAG in packed else packed
+    if isinstance(value, float) and math.isfinite(value):
+        return value
     if isinstance(value, Media):
         media.append(value)
         fields = [value.base64_pieces(), value.media_type, value.url]
@@ -186,6 +189,14 @@ def _pack(value: Any, media: list[Media]) -> Any:
         if isinstance(value, kind):
             return {_TAG: tag, "value": str(value)}
     return _pack(simplify(value), media)
+
+
+def _pack_members(members: Mapping[str, Any], media: list[Media]) -> dict[str, Any]:
+    packed = dict(members)
+    for key, each in members.items():
+        if type(each) is not str:
+            packed[key] = _pack(each, media)
+    return packed
 
 
 def _unpack(value: Any) -> Any:

@@ -67,13 +67,15 @@ class CallPairing:
         if len(calls) > 1:  # a turn made by hand may repeat an id
             self.waiting[given["id"]] = calls[1:]
         value, is_error = given["content"], bool(given.get("is_error"))
-        if isinstance(value, (list, tuple, Media)) and media_in(value):
-            self._results.append(self._with_media(calls[0], value, is_error))
+        if isinstance(value, str):
+            result = Result(calls[0], value, value, (), is_error)
+        elif isinstance(value, (list, tuple, Media)) and media_in(value):
+            result = self._with_media(calls[0], value, is_error)
         else:
-            if not isinstance(text := value, str):
-                value = with_all_digits(value)
-                text = encode(value, may_be_long=False)
-            self._results.append(Result(calls[0], value, text, (), is_error))
+            value = with_all_digits(value)
+            text = encode(value, may_be_long=False)
+            result = Result(calls[0], value, text, (), is_error)
+        self._results.append(result)
         if self.waiting:
             return None
         return Results(self._in_order() if len(self._results) > 1 else self._results)

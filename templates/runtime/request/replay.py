@@ -94,7 +94,8 @@ def place_state(
 
     If the caller has edited those, the edits win, and only the opaque parts are kept.
     """
-    by_id = {own.id: call for own, call in zip(calls, turn.calls, strict=True)}
+    own_ids = [call.id for call in calls]
+    by_id = dict(zip(own_ids, turn.calls, strict=True))
     said, ids = "", []
     parts: list[TextPart | Call | OpaquePart] = []
     for part in state.parts:
@@ -109,7 +110,7 @@ def place_state(
                 parts.append(part)
         else:
             parts.append(part)
-    turn.is_edited = said != text or ids != [call.id for call in calls]
+    turn.is_edited = said != text or ids != own_ids
     if turn.is_edited:
         if not (turn.text or calls):
             return  # providers refuse a turn that has only reasoning
