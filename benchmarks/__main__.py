@@ -9,7 +9,7 @@ import click
 from .chart import chart
 from .measure import HEADING
 
-PARTS = ("turn", "wire", "streams", "arguments", "startup", "building")
+PARTS = ("turn", "wire", "streams", "arguments", "startup", "building", "features")
 
 
 @click.command()

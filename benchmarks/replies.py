@@ -4,11 +4,13 @@ import json
 from typing import Any
 
 
-def reply_with_call(provider: str, name: str, arguments: dict[str, Any]) -> bytes:
+def reply_with_call(
+    provider: str, name: str, arguments: dict[str, Any], id: str = "call_1"
+) -> bytes:
     text = json.dumps(arguments)
     counts = {"input_tokens": 900, "output_tokens": 40}
     chat_call = {
-        "id": "call_1",
+        "id": id,
         "type": "function",
         "function": {"name": name, "arguments": text},
     }
@@ -37,8 +39,8 @@ def reply_with_call(provider: str, name: str, arguments: dict[str, Any]) -> byte
             "output": [
                 {
                     "type": "function_call",
-                    "id": "fc_1",
-                    "call_id": "call_1",
+                    "id": f"fc_{id}",
+                    "call_id": id,
                     "name": name,
                     "arguments": text,
                 }
@@ -51,7 +53,7 @@ def reply_with_call(provider: str, name: str, arguments: dict[str, Any]) -> byte
             "role": "assistant",
             "model": "m",
             "content": [
-                {"type": "tool_use", "id": "toolu_1", "name": name, "input": arguments}
+                {"type": "tool_use", "id": id, "name": name, "input": arguments}
             ],
             "stop_reason": "tool_use",
             "usage": counts,
@@ -65,7 +67,7 @@ def reply_with_call(provider: str, name: str, arguments: dict[str, Any]) -> byte
                         "parts": [
                             {
                                 "functionCall": {
-                                    "id": "c1",
+                                    "id": id,
                                     "name": name,
                                     "args": arguments,
                                 }
@@ -81,7 +83,7 @@ def reply_with_call(provider: str, name: str, arguments: dict[str, Any]) -> byte
                 "role": "assistant",
                 "content": "",
                 "tool_calls": [
-                    {"id": "call_1", "function": {"name": name, "arguments": arguments}}
+                    {"id": id, "function": {"name": name, "arguments": arguments}}
                 ],
             },
             "done": True,
@@ -96,7 +98,7 @@ def reply_with_call(provider: str, name: str, arguments: dict[str, Any]) -> byte
                     "content": [
                         {
                             "toolUse": {
-                                "toolUseId": "t1",
+                                "toolUseId": id,
                                 "name": name,
                                 "input": arguments,
                             }
