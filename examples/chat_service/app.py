@@ -1,5 +1,6 @@
 """The routes. A worker keeps nothing between requests, so any can take the next one."""
 
+import functools
 import logging
 import os
 import time
@@ -10,11 +11,14 @@ from typing import Annotated
 from fastapi import Depends, FastAPI, HTTPException, Response
 from fastapi.responses import PlainTextResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
-from pydantic import BaseModel, Field
+from pydantic import Base64Bytes, BaseModel, Field
 
 from generated import (
     ApprovalNeeded,
+    ContextOverflow,
+    Document,
     Error,
+    Message,
     OutcomeUnknown,
     RequestError,
     RunEvent,
@@ -26,10 +30,12 @@ from generated import (
     close_unanswered,
     connect,
     dump_messages,
+    trim_messages,
     unanswered_calls,
 )
+from generated.tools import Ticket
 
-from .shop import HANDLERS, REFUND_TIMEOUT, offline_model
+from .shop import ASK_FOR_TICKET, HANDLERS, REFUND_TIMEOUT, offline_model
 from .store import Chat, Conflict, create_chat, create_table, load_chat
 
 llm = (
@@ -37,6 +43,9 @@ llm = (
     if (spec := os.environ.get("CHAT_MODEL"))
     else offline_model()
 )
+# The whole transcript is saved, but the model is sent only as much as it can take.
+PROMPT_TOKENS = int(os.environ.get("CHAT_PROMPT_TOKENS", "50000"))
+trim = functools.partial(trim_messages, max_tokens=PROMPT_TOKENS)
 
 
 @asynccontextmanager
@@ -53,6 +62,7 @@ class Post(BaseModel, extra="forbid"):
     """An empty one goes on with a run that was cut off."""
 
     text: str | None = Field(None, min_length=1)
+    invoice: Base64Bytes | None = Field(None, min_length=1, max_length=10_000_000)
     approve: list[str] = []  # the keys of calls that wait
     deny: list[str] = []
 
@@ -90,10 +100,10 @@ async def converse(
     chat: SavedChat, post: Post, scope: RequestScope
 ) -> AsyncIterator[ServerSentEvent]:
     close_abandoned_calls(chat)
-    if post.text:
+    if message := user_message(post):
         # The run saves this. A save of our own could come between the start of another
         # worker's refund and its result, which that worker could then not save.
-        chat.messages.append({"role": "user", "content": post.text})
+        chat.messages.append(message)
     try:
         if post.approve or post.deny or not is_answered(chat):
             run = llm.astream_run(
@@ -102,6 +112,7 @@ async def converse(
                 approve=post.approve,
                 deny=post.deny,
                 checkpoint=chat.save,
+                prepare=trim,
             )
             async for event in await scope.enter_async_context(run):
                 if shown := for_browser(event):
@@ -112,11 +123,35 @@ async def converse(
     except ApprovalNeeded as pause:
         calls = [describe(call) for call in pause.calls]
         yield ServerSentEvent(event="approval_needed", data=calls)
+    except ContextOverflow:  # trimming never cuts the latest message
+        yield ServerSentEvent(event="refused", data="That message is too long.")
     except RequestError as error:  # such as a decision for a call that has ended
         yield ServerSentEvent(event="refused", data=str(error))
     except Error:
         logging.exception("the model gave no answer")
         yield ServerSentEvent(event="failed", data="There is no answer. Try again.")
+
+
+@app.post("/chats/{chat_id}/ticket")
+async def write_ticket(chat: SavedChat) -> dict[str, object]:
+    if not (chat.messages and is_answered(chat)):
+        raise HTTPException(409, "This chat has not come to an end.")
+    try:
+        reply = await llm.asend(trim([*chat.messages, ASK_FOR_TICKET]), output=Ticket)
+    except Error:
+        logging.exception("the model gave no ticket")
+        raise HTTPException(502, "There is no ticket. Try again.") from None
+    return reply.output.to_dict()  # a checked Ticket, ready for your help desk
+
+
+def user_message(post: Post) -> Message | None:
+    if post.invoice:
+        invoice = Document(post.invoice, "application/pdf", name="invoice.pdf")
+        return {
+            "role": "user",
+            "content": [invoice, post.text or "This is my invoice."],
+        }
+    return {"role": "user", "content": post.text} if post.text else None
 
 
 def is_answered(chat: Chat) -> bool:

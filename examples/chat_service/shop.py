@@ -15,10 +15,11 @@ from generated import (
     ToolError,
     handle,
 )
-from generated.tools import LookupOrder, ProcessRefund
+from generated.tools import LookupOrder, ProcessRefund, Ticket
 
 ORDERS = {"CN123456789": Decimal("19.99")}  # what was paid for each
 REFUND_TIMEOUT = 30
+ASK_FOR_TICKET: Message = {"role": "user", "content": "Write the ticket for this chat."}
 
 
 async def pay(order_id: str, amount: Decimal, idempotency_key: str) -> None:
@@ -57,6 +58,9 @@ def offline_model() -> Model:
 
 def _next_turn(messages: Sequence[Message]) -> Tool | str:
     last = messages[-1]
+    if last == ASK_FOR_TICKET:
+        said = str(messages[-2].get("content"))
+        return Ticket(summary=said, category="refund", resolved="refunded" in said)
     if last["role"] != "tool_results":
         return LookupOrder(order_id="CN123456789", carrier="sf")
     match last["results"][0]["content"]:

@@ -127,4 +127,7 @@ def test_bad_requests_are_refused(workers):
 def test_it_runs_as_it_is_with_no_key(tmp_path):
     with closing(Worker(EXAMPLE, tmp_path)) as worker:
         chat, keys = ask_for_refund(worker)
+        assert worker.http.post(f"{chat}/ticket").status_code == 409
         assert text_of(worker.post(chat, approve=keys)) == REFUNDED
+        ticket = worker.http.post(f"{chat}/ticket").json()
+    assert ticket == {"summary": REFUNDED, "category": "refund", "resolved": True}
