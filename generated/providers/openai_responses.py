@@ -184,6 +184,12 @@ class OpenaiResponsesProvider(Provider["tools.AnyTool"]):
         return _read(reply)
 
     def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
+        # Ollama and llama.cpp may ignore this field. Where they enforce it beside tools,
+        # the model invents its answer and calls nothing.
+        if prompt.is_another_makers("gpt(?!.oss)|codex|(^|[/.])o[0-9]"):
+            if prompt.tools.json:
+                return None
+            prompt.instructions.append(answer.instruction)
         named = {"name": answer.name, "schema": answer.schema}
         field = {"type": "json_schema", **named, "strict": answer.is_strict}
         return {"text": {"format": field}}

@@ -263,3 +263,30 @@ def test_an_answer_is_no_tool(package):
         package.providers.ollama.parse_response(payload)
     with pytest.raises(package.RequestError, match="output must be a generated class"):
         Desk(package, "ollama").request(output=dict)
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "preset", "is_the_vendors"),
+    [
+        ("openai_chat", "openai/gpt-5.6", None, True),
+        ("openai_chat", "qwen3:8b", None, False),
+        ("openai_responses", "o3", None, True),
+        ("openai_responses", "olmo2", None, False),
+        ("openai_responses", "gpt-oss:20b", None, False),
+        ("openai_responses", "my-deployment", "azure_responses", True),
+        ("anthropic", "claude-opus-5", None, True),
+        ("anthropic", "qwen3:8b", None, False),
+    ],
+)
+def test_a_local_server_in_a_vendors_format_gets_no_schema_beside_tools(
+    package, name, model, preset, is_the_vendors
+):
+    provider = getattr(package.providers, name)
+    options = {"output": package.tools.Verdict, "preset": preset}
+    options["base_url"] = "http://127.0.0.1:1/v1"
+    alone = provider.build_request(model, [QUESTION], **options)
+    assert schema_in(name, alone.body)
+    assert (b"Answer with JSON" in alone.content) != is_the_vendors
+    beside = provider.build_request(model, [QUESTION], package.tools.TOOLS, **options)
+    assert bool(schema_in(name, beside.body)) == is_the_vendors
+    assert ("final_answer" in offered(beside)) != is_the_vendors

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NoReturn, Protocol
 
@@ -148,6 +149,15 @@ class Prompt:
         """Those of `top_p`, `seed` and `stop` that are set, under the given keys."""
         unsent = self.unsent_options
         return {key: unsent.pop(name) for name, key in keys.items() if name in unsent}
+
+    def is_another_makers(self, own_models: str) -> bool:
+        """Whether the vendor's format is borrowed, as local servers borrow it.
+
+        The address cannot tell those from a gateway, so the model's name decides.
+        """
+        is_preset = self.endpoint != self.facts.endpoints[0].name
+        is_own = is_preset or re.search(own_models, self.model, re.IGNORECASE)
+        return self.is_elsewhere and not is_own
 
     def _ask_for_answer(
         self, output: Any, tools: Tools, provider: AnswerRules, as_tool: bool
