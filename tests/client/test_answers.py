@@ -29,7 +29,7 @@ def test_a_run_keeps_asking_and_records_only_the_good_answer(shop, via, messages
 
 def test_a_run_that_never_gets_an_answer_ends(shop, via, messages):
     llm = shop.ScriptedModel([BAD] * 4)
-    with pytest.raises(shop.StepLimitReached):
+    with pytest.raises(shop.StepLimitReached, match="/query must have at least"):
         via.run(llm, messages, [], output=shop.tools.SearchSku, max_steps=2)
     assert len(messages) == 1
 

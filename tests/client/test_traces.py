@@ -574,3 +574,14 @@ def test_with_no_provider_nothing_is_imported_wrapped_or_printed():
         [sys.executable, "-c", UNTRACED], cwd=ROOT, capture_output=True, text=True
     )
     assert (done.stderr, done.stdout) == ("", "Done\nDone\n")
+
+
+def test_a_result_that_is_lost_fails_its_tools_span(shop, spans, monkeypatch):
+    monkeypatch.setenv(CONTENT, "SPAN_ONLY")
+    tool = shop.tools.SearchSku
+    llm = shop.ScriptedModel([tool(query="tea")])
+    with pytest.raises(shop.InvalidResult):
+        llm.run(list(HELLO), [shop.handle(tool, lambda args: object())])
+    _, handler, _ = spans.named()
+    assert handler.attributes["error.type"] == "InvalidResult"
+    assert "gen_ai.tool.call.result" not in handler.attributes
