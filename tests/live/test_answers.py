@@ -20,6 +20,8 @@ STATUS = {
     "required": ["status"],
     "additionalProperties": False,
 }
+IGNORING = [("OLLAMA", "anthropic"), ("LLAMA", "anthropic"), ("LLAMA", "openai")]
+ENFORCING = [place for place in PLACES if place not in IGNORING]
 both_ways = pytest.mark.parametrize("is_streamed", [False, True])
 
 
@@ -33,8 +35,8 @@ def shop(tmp_path_factory):
     return build_package(folder, specs)
 
 
-def run(shop, place, is_streamed, messages, handlers, **options):
-    options |= {"output": shop.tools.Progress, "max_steps": 2}
+def run(shop, place, is_streamed, messages, handlers):
+    options = {"output": shop.tools.Progress, "max_steps": 2}
     with connect(shop, *place) as llm:
         if not is_streamed:
             return llm.run(messages, handlers, **options)
@@ -90,21 +92,9 @@ def test_an_answer_comes_from_a_call_and_is_not_invented(shop, place, is_streame
 
 
 @both_ways
-@pytest.mark.parametrize(
-    ("place", "as_tool"),
-    [
-        (("OLLAMA", "ollama"), False),
-        (("OLLAMA", "openai"), False),
-        (("OLLAMA", "compatible"), False),
-        (("LLAMA", "compatible"), False),
-        (("LLAMA", "openai_chat"), True),
-    ],
-    ids=str,
-)
-def test_a_server_that_enforces_the_schema_needs_no_example(
-    shop, place, as_tool, is_streamed
-):
+@pytest.mark.parametrize("place", ENFORCING, ids="-".join)
+def test_a_server_that_enforces_the_schema_needs_no_example(shop, place, is_streamed):
     messages = [{"role": "user", "content": "Order 2 is shipped."}]
-    reply = run(shop, place, is_streamed, messages, [], output_as_tool=as_tool)
+    reply = run(shop, place, is_streamed, messages, [])
     assert isinstance(reply.output, shop.tools.Progress)
     assert reply.attempts == 1
