@@ -101,7 +101,7 @@ class ToolLoop:
             turn_calls, open_calls = self._last_calls()
             self._recorder.watch_turn()
             decisions = Decisions(_valid(open_calls), *self._decided)
-            paused_text = ""
+            paused_text = why_unfinished = ""
             correction: list[Message] = (
                 []
             )  # sent after a bad answer, but never recorded
@@ -114,7 +114,7 @@ class ToolLoop:
                 turn_calls, open_calls, decisions = (), (), Decisions(())
                 if step == self._max_steps:
                     raise StepLimitReached(
-                        f"the model has not finished after {step} steps"
+                        f"the model has not finished after {step} steps{why_unfinished}"
                     )
                 sent = await prepared(self._messages, self._prepare, self._waits)
                 sent = [*sent, *correction] if correction else sent
@@ -128,7 +128,7 @@ class ToolLoop:
                             else:
                                 yield part if isinstance(part, list) else [part]
                 except InvalidAnswer as error:
-                    correction = error.correction()
+                    correction, why_unfinished = error.correction(), f": {error}"
                     self.totals.notes += [*error.reply.notes, f"{error}; asking again"]
                     yield [TurnRestarted(str(error))]
                     continue
@@ -140,6 +140,7 @@ class ToolLoop:
                     self.totals.count(turn.totals.usage or usage())
                     self.totals.attempts += turn.totals.attempts
                 assert reply
+                why_unfinished = ""
                 await self._record(reply)
                 yield [TurnEnded(reply)]
                 if not reply.wants_tool and reply.outcome != "paused":

@@ -212,7 +212,7 @@ class CallRunner:
             message = (
                 f"the handler of {call.name} returned a generator, which is not run"
             )
-            self._failures.append(TypeError(message))
+            self._refuse_result(started, TypeError(message))
             return None
         try:
             if not (fault := _fault_in_instance(content, started.handler.tool)):
@@ -220,8 +220,13 @@ class CallRunner:
         except Exception as error:  # noqa: BLE001
             fault = f"is not JSON: {error}"
         message = f"the result of {call.name} {fault}"
-        self._failures.append(InvalidResult(message))
+        self._refuse_result(started, InvalidResult(message))
         return {"id": call.id, "content": "It ran, but its result is lost."}
+
+    def _refuse_result(self, started: _Started, error: TypeError) -> None:
+        self._failures.append(error)
+        if isinstance(span := started.job.scope, ToolSpan):
+            span.result_error = error
 
     def _withdraw_unbegun(self) -> list[_Started]:
         """Done before any wait, so that no handler begins after the run is stopped."""

@@ -217,6 +217,7 @@ class ToolSpan(_Span):
         self._tool = tool
         self._begun: Future[None] = Future()
         self._ended_at: int | None = None
+        self.result_error: TypeError | None = None  # why the result cannot be sent
 
     def __enter__(self) -> None:
         """Start the span, in the handler's own thread or task."""
@@ -246,7 +247,7 @@ class ToolSpan(_Span):
             content: Attributes = {}
             if not is_done:
                 self._fail("cancelled" if is_stopping else "timeout", None)
-            elif error := outcome.exception():
+            elif error := outcome.exception() or self.result_error:
                 self._fail(error_type(error), error)
             elif result and self._has_content:
                 content = trace_content.of_result(result)
