@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import gc
+import inspect
 import json
 import os
 import shlex
@@ -113,6 +114,29 @@ def test_a_tool_that_is_too_complex_loses_no_other(shop, monkeypatch):
     specs, faults = [tool("wide", {"properties": {"a": multiplying()}}), *SPECS], []
     tools = codegen.compile_tools(specs, shop, on_error=faults.append)
     assert (len(tools), [fault.rule for fault in faults]) == (2, ["too-complex"])
+
+
+@pytest.mark.parametrize("place", ["parameters", "outputSchema", "input_examples"])
+@pytest.mark.parametrize("frames_left", [150, 900])
+def test_a_tool_that_exhausts_the_stack_loses_no_other(shop, place, frames_left):
+    links = {
+        f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}, {"type": "null"}]}
+        for n in range(195)
+    }
+    chain = {"allOf": [{"$ref": "#/$defs/d0"}], "$defs": {**links, "d195": PLACE}}
+    deep = {"name": "deep", "parameters": {}, place: chain}
+    if place == "input_examples":
+        deep |= {"parameters": chain, place: [{}]}
+    codegen.compile_tools(SPECS, shop)  # so that the imports are done
+    # A build raises the limit, but a service that compiles in memory keeps its own.
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack(0)) + frames_left)
+    try:
+        tools = codegen.compile_tools([deep, *SPECS], shop, on_error=[].append)
+    finally:
+        sys.setrecursionlimit(usual)
+    kept = ["deep"] * (place == "outputSchema") + ["ship.it", "bill"]
+    assert [each.tool_name for each in tools] == kept
 
 
 def test_a_wrong_package_is_named(shop, tmp_path):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..diagnostics import Diagnostic, Failure, Place, untyped_result
+from ..diagnostics import Diagnostic, Failure, Place, TooComplex, untyped_result
 from ..spec import ToolSpec
 from .bundle import bundle, bundle_result
 from .document import ancestors, within
@@ -88,6 +88,8 @@ def _survey(
                 return Survey([], faults + failure.diagnostics, library.referred)
             except Failure as failure:
                 faults += failure.diagnostics
+            except RecursionError:
+                faults.append(TooComplex.at(entry.document.place(entry.pointer)))
             # Only now is it known which of them lie in annotations.
             faults += entry.faults + _faults_in(entry)
             if entry in file.results:
@@ -115,9 +117,12 @@ def _with_result(library: Library, spec: ToolSpec, tree: Tree | None) -> ToolSpe
     try:
         result = bundle_result(library, tree, spec)
     except Failure as failure:
-        warning = untyped_result(spec.name, failure.diagnostics[0])
-        return replace(spec, oddities=(*spec.oddities, warning))
-    return replace(spec, result=result, oddities=spec.oddities + result.oddities)
+        fault = failure.diagnostics[0]
+    except RecursionError:
+        fault = TooComplex.at(tree.document.place(tree.pointer), "Simplify the schema.")
+    else:
+        return replace(spec, result=result, oddities=spec.oddities + result.oddities)
+    return replace(spec, oddities=(*spec.oddities, untyped_result(spec.name, fault)))
 
 
 def _tools(library: Library) -> Iterator[tuple[File, list[Entry]]]:

@@ -102,5 +102,5 @@ def _fits(example: Any, schema: dict[str, Any]) -> bool:
     try:
         with budget_for(schema):
             return is_valid(example, without(schema, "$defs"), schema.get("$defs", {}))
-    except TooComplex:
+    except (TooComplex, RecursionError):
         return False
