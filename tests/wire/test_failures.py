@@ -84,6 +84,36 @@ def test_retry_hints(desk):
         assert wait({"retry-after": nonsense}) is None
 
 
+@only("gemini")
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="needs time.tzset")
+@pytest.mark.parametrize(
+    "form", ["%a %b %d %H:%M:%S %Y", "%a, %d %b %Y %H:%M:%S -0000"]
+)
+def test_a_retry_date_with_no_zone_is_in_utc(desk, monkeypatch, form):
+    headers = {"retry-after": time.strftime(form, time.gmtime(time.time() + 3600))}
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        error = desk.parse({"error": {}}, status=429, headers=headers).error
+    time.tzset()
+    assert 3000 < error.retry_after <= 3600
+
+
+@pytest.mark.parametrize(
+    ("desk", "code", "kind"),
+    [
+        ("openai_chat", "insufficient_quota", "quota"),
+        ("anthropic", "schema_enforcement_failed", "bad_call"),
+        ("openai_chat", "rate_limit_exceeded", None),
+    ],
+    indirect=["desk"],
+)
+def test_an_error_has_its_kind_without_the_client(desk, code, kind):
+    body = {"error": {"message": "no", "code": code}}
+    assert desk.parse(body, status=429).error.kind == kind
+    assert desk.stream([body]).error.kind == kind
+
+
 @only(*servers.CHAT, "anthropic")
 def test_a_reply_wrapped_in_data_is_read(desk):
     turn = desk.name, "Hi", [call("a", "ticket", {"n": 1})]
