@@ -39,7 +39,7 @@ class ProviderError(Error):
         self.retryable = retryable
         self.body = body
         self.retry_after = retry_after
-        self.kind: ErrorKind | None = None  # filled in by the client
+        self.kind: ErrorKind | None = None
         self.timed_out = timed_out
         self.reply: Reply | None = None
         self.headers: Mapping[str, str] = {}  # the response's, filled in by the client

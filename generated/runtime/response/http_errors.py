@@ -52,15 +52,14 @@ def provider_error(
         retryable = _matches(
             body, {*facts.retry_codes, *map(str, facts.retry_statuses)}
         )
-    return ProviderError(
-        message,
-        status=status,
-        retryable={"true": True, "false": False}.get(
-            headers.get("x-should-retry", ""), retryable
-        ),
-        body=body,
-        retry_after=_retry_after(body, headers),
+    if headers.get("x-should-retry") in ("true", "false"):
+        retryable = headers["x-should-retry"] == "true"
+    wait = _retry_after(body, headers)
+    error = ProviderError(
+        message, status=status, retryable=retryable, body=body, retry_after=wait
     )
+    error.kind = kind
+    return error
 
 
 def error_kind(facts: Facts, body: Any) -> ErrorKind | None:
@@ -163,9 +162,12 @@ def _retry_after(body: Any, headers: Mapping[str, str]) -> float | None:
         except (TypeError, ValueError):
             continue
     if "retry-after" in headers:
-        from email.utils import parsedate_to_datetime  # slow to import, so done late
+        # These are imported late, since they are slow to import.
+        from datetime import UTC
+        from email.utils import parsedate_to_datetime
 
         with contextlib.suppress(OverflowError, ValueError):
             moment = parsedate_to_datetime(headers["retry-after"])
+            moment = moment.replace(tzinfo=moment.tzinfo or UTC)  # not the local zone
             return max(0.0, moment.timestamp() - time.time())
     return None
