@@ -6,6 +6,7 @@ import itertools
 import math
 import os
 import threading
+import time
 import types
 
 import pytest
@@ -16,7 +17,8 @@ from .server import HELLO, Response, delta
 @pytest.fixture
 def clock(shop, monkeypatch, waits):
     """The time that the router and the retries see. Only tests and waits move it."""
-    clock = types.SimpleNamespace(now=1000.0)
+    # A transport compares its deadline with the real clock, so this one starts there.
+    clock = types.SimpleNamespace(now=time.monotonic() // 1)
     fake = types.SimpleNamespace(monotonic=lambda: clock.now + sum(waits))
     for name in ("retries", "route_health", "router"):
         module = importlib.import_module(f"{shop.__name__}.runtime.client.{name}")
