@@ -1,13 +1,14 @@
 """A run as a stream of events, and what leaving or cancelling it does."""
 
 import asyncio
+import json
 import threading
 import time
 
 import anyio
 import pytest
 
-from .server import Response, delta, failure
+from .server import LOOKUP, Response, chat, delta, failure
 from .test_run import contents, search
 
 
@@ -165,3 +166,31 @@ def test_no_handler_starts_after_a_cancel(shop, kind, has_checkpoint):
         return tuple(began)
 
     assert {asyncio.run(cancelled_after(passes)) for passes in range(16)} == {(), (0,)}
+
+
+def test_a_server_that_does_not_stream_still_gives_events(shop, via, serve, messages):
+    server = serve(
+        chat("<think>Hm.</think>Looking.", ("lookup_order", LOOKUP)), chat("Done")
+    )
+    llm, shown = shop.connect("compatible:m", base_url=server.url), []
+    via.stream_run(llm, shown, messages, [shop.handle(shop.tools.LookupOrder, repr)])
+    assert shown[:3] == [
+        shop.ReasoningDelta("Hm."),
+        shop.TextDelta("Looking."),
+        shop.CallStarted(0, "call_0", "lookup_order"),
+    ]
+    assert json.loads(shown[3].text) == json.loads(LOOKUP)
+    assert shown[4] == shop.CallEnded(0) and shown[-2] == shop.TextDelta("Done")
+
+
+def test_a_last_event_with_no_line_end_is_shown(shop, via, serve, messages):
+    server = serve(Response([delta("Do"), delta("ne", "stop").rstrip()]))
+    llm, shown = shop.connect("compatible:m", base_url=server.url), []
+    assert via.stream(llm, shown, messages).text == "Done"
+    assert shown == [shop.TextDelta("Do"), shop.TextDelta("ne")]
+
+
+def test_a_tool_with_two_handlers_is_named(shop, messages):
+    tools = [shop.tools.LookupOrder, shop.tools.SearchSku, shop.tools.SearchSku]
+    with pytest.raises(shop.RequestError, match="^search_sku has two handlers"):
+        shop.ScriptedModel([]).run(messages, [shop.handle(t, repr) for t in tools])
