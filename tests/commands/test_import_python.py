@@ -208,6 +208,7 @@ TOOLS = [drop, pay, dial, Even, echo]
         ("TOOL = 1", "Did you mean 'TOOL'?"),
         ("TOOLS = [1]", "a value of type int is not a tool"),
         ("TOOLS = []", "[no-tools]"),
+        ("import fastapi\nTOOLS = fastapi.FastAPI()", "--openapi"),
         ("def TOOLS(x): ...", "'x' has no type"),
         ("def TOOLS(*rest: int): ...", "*rest has no name"),
         ("def TOOLS(x: 'Gone'): ...", "'Gone' is not defined"),
@@ -236,3 +237,34 @@ def test_check_notices_a_changed_signature(empty, imported):
 def test_build_points_from_python_to_import(empty):
     empty.write("tools.py", "def a(x: int): ...")
     assert "import --python tools.py:NAME" in empty.run("build", "tools.py", status=1)
+
+
+def test_text_in_annotated_describes_a_parameter(imported):
+    _, specs = imported("""
+from typing import Annotated
+from pydantic import Field
+def TOOLS(
+    a: Annotated[int, "How many."],
+    b: Annotated[str | None, Field(min_length=1), "Where."] = None,
+    c: Annotated[int, "Unused.", Field(description="Its own.")] = 1,
+): ...
+""")
+    properties = specs["TOOLS"]["parameters"]["properties"].values()
+    assert [p.get("description") for p in properties] == [
+        "How many.",
+        "Where.",
+        "Its own.",
+    ]
+
+
+def test_a_default_that_json_cannot_hold_is_left_out(imported):
+    _, specs = imported("""
+from math import inf, nan
+from pydantic import BaseModel
+class Range(BaseModel):
+    ends: tuple[float, float] = (-inf, inf)
+def TOOLS(span: Range, most: float = inf, odd: float = nan, least: float = 0.5): ...
+""")
+    parameters = specs["TOOLS"]["parameters"]
+    assert json.dumps(parameters, allow_nan=False).count('"default"') == 1
+    assert parameters["required"] == ["span"]

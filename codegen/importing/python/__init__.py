@@ -26,6 +26,7 @@ _KINDS = (
     "Name a typed function, a pydantic model, a dataclass, a LangChain, Agents SDK or "
     "FastMCP tool, or a list of them."
 )
+_WEB_APP = "Save the app's /openapi.json as a file, and import that with --openapi."
 
 
 def read_python(module: str, attribute: str, project: Path) -> Source:
@@ -93,7 +94,8 @@ def _tool(value: Any, source: Subject) -> Tool:
         make, name = function_spec, value.__name__
     else:
         what = getattr(value, "__name__", f"a value of type {type(value).__name__}")
-        raise source.failure("not-a-tool", f"{what} is not a tool", _KINDS)
+        remedy = _WEB_APP if hasattr(value, "openapi") else _KINDS
+        raise source.failure("not-a-tool", f"{what} is not a tool", remedy)
     subject = source._replace(place=Place(source.place.file, pointer=name))
 
     def spec() -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import json
 import re
 import typing
 from collections.abc import Callable, Collection, Iterator
@@ -66,6 +67,11 @@ class Subject(NamedTuple):
 def function_spec(function: Callable[..., Any], subject: Subject) -> dict[str, Any]:
     hints = typing.get_type_hints(function, include_extras=True)
     schema = _json_schema(_with_keywords(function, hints, subject), subject)
+    for name, child in schema["properties"].items():
+        # Several frameworks read `Annotated[int, "How many."]` as a description.
+        for extra in getattr(hints.get(name), "__metadata__", ()):
+            if isinstance(extra, str):
+                child.setdefault("description", extra)
     spec = _documented(schema, inspect.getdoc(function))
     spec["parameters"] = plainly_optional(spec["parameters"])
     if hints.get("return", Any) not in (Any, type(None)):
@@ -209,6 +215,14 @@ class _Generator(GenerateJsonSchema):
             return super().generate_inner(schema)
         finally:
             self._engine = outer
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        result = super().default_schema(schema)
+        try:
+            json.dumps(result.get("default"), allow_nan=False)
+        except ValueError:  # JSON has no infinity and no NaN.
+            result.pop("default", None)
+        return result
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         result = super().str_schema(schema)
