@@ -293,3 +293,11 @@ def test_a_real_server_serves_a_run(shop):
     ]
     _, (found, failed) = converse(shop, target, calls)
     assert "Europe/Oslo" in str(found["content"]) and failed["is_error"]
+
+
+def test_a_listing_of_the_mcp_sdk_is_taken_whole(shop):
+    listing = mcp.types.ListToolsResult.model_validate(
+        {"tools": [{"name": name, "inputSchema": PLACE} for name in ("b", "a")]}
+    )
+    tools = codegen.compile_tools(listing, shop)
+    assert [each.tool_name for each in tools] == ["b", "a"]

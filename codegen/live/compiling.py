@@ -41,6 +41,8 @@ def compile_tools(
     providers = sorted({module for module, _ in owner.providers.NAMES.values()})
     folder = None if templates is None else Path(templates)
     context = _context(owner.name, tuple(providers), tuple(strict), folder)
+    # The MCP SDK's listing is a model, and iterating over it would give its fields.
+    tools = getattr(tools, "tools", tools)
     specs, faults = _load([tools] if isinstance(tools, Mapping) else list(tools))
     specs, _, products = compile_modules(specs, context, {}, left_out=faults)
     for fault in faults:

@@ -178,3 +178,11 @@ def test_recorded_histories_are_read_and_sent_again(package):
     assert all(
         re.search("hold a '\\w+' part|uploaded file", error) for error in refused
     )
+
+
+@pytest.mark.parametrize(
+    "text", ['[{"role": "user", "content": "Hi"}]', "null", '"Hi"']
+)
+def test_loading_other_json_points_to_it(package, text):
+    with pytest.raises(package.TranscriptError, match="dump_messages.*from_openai"):
+        package.load_messages(text)

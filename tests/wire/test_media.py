@@ -40,6 +40,7 @@ def test_a_misspelt_type_is_sent_as_the_proper_one(desk, given, sent):
         ("Image", ("YWJj", "image/png"), "needs bytes"),
         ("Document", (b"a", "image/png"), "use an Image"),
         ("Document", (b"a",), "needs either"),
+        ("Document", (b"", "text/csv"), "has no data"),
         ("Document", (b"caf\xe9", "text/csv"), "charset=cp1252"),
         ("Document", (b"a", "text/csv; charset=none"), "unknown encoding"),
     ],
