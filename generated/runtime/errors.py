@@ -98,7 +98,7 @@ def refuse_other_runtime(*values: object) -> None:
         if package := other_runtime(value):
             name = (value if isinstance(value, type) else type(value)).__name__
             raise RequestError(
-                f"this {name} is from the package {package}, which has a runtime of "
-                f"its own. To use it with {_PACKAGE}, build {package} with "
+                f"this {name} uses the separate runtime of the package {package}. "
+                f"To use it with {_PACKAGE}, build {package} with "
                 f"`--runtime {_PACKAGE}`, and import all but its tools from {_PACKAGE}."
             )

@@ -167,7 +167,12 @@ class Connection(SingleModel):
                 raise failure from None
         if stream.has_ended and not stream.error:
             await post.skip_rest(min(ends_at, time.monotonic() + REUSE_WAIT))
-        yield _finish(stream, turn)
+        reply = _finish(stream, turn)
+        if stream.last_events:
+            slot.is_with_reader = True
+            yield stream.last_events
+            slot.is_with_reader = False
+        yield reply
 
     def _no_answer(
         self, error: OutOfTime | TransportFailure, slot: Slot

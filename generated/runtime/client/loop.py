@@ -11,6 +11,7 @@ import contextlib
 import dataclasses
 import itertools
 import os
+from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -72,7 +73,8 @@ class ToolLoop:
             raise RequestError("handlers must be a list of handle(tool, function)")
         self._handlers = {handler.tool.tool_name: handler for handler in handlers}
         if len(self._handlers) < len(handlers):
-            raise RequestError("a tool has two handlers")
+            [(name, _)] = Counter(h.tool.tool_name for h in handlers).most_common(1)
+            raise RequestError(f"{name} has two handlers")
         if not isinstance(messages, list):
             raise RequestError("messages must be a list, since a run appends to it")
         self._waits = waits

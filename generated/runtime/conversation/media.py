@@ -48,6 +48,8 @@ class Media:
             raise self._error("needs text as its media_type and url")
         if self.url[:5].lower() == "data:" and not self.data:
             self._read_data_url()
+        if self.media_type and not (self.data or self.url):
+            raise self._error("has no data; its file may be empty")
         if bool(self.url) == bool(self.data) or (self.data and not self.media_type):
             raise self._error("needs either data and media_type, or url")
         self.data = bytes(self.data)

@@ -54,6 +54,11 @@ def load_messages(text: str | bytes) -> list[Message]:
     where = "the text"
     try:
         saved = decode(_as_text(text))
+        if not isinstance(saved, dict):
+            raise ValueError(
+                "dump_messages did not write it. For a list in OpenAI's format, use "
+                "from_openai"
+            )
         if saved["format"] not in FORMATS:
             raise ValueError(
                 f"it has format {saved['format']!r}, and this package reads 1 and 2"

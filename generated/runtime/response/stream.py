@@ -61,6 +61,7 @@ class BaseStream(Typed[Output_co, Offered_co]):
         self.is_complete = False  # the turn is whole, though its usage may still come
         self.has_ended = False  # nothing more is read, so the caller may stop feeding
         self.error: ProviderError | None = None  # raised by `finish`
+        self.last_events: list[Event] = []  # those that only `finish` could find
         self._frames = self.framing()
         self._size = 0
         self._events: list[Event] = []
@@ -79,7 +80,6 @@ class BaseStream(Typed[Output_co, Offered_co]):
             raise TypeError("a stream is fed bytes")
         if self.has_ended:
             return []
-        self._events = []
         self._size += len(chunk)
         try:
             if self._size > MAX_STREAM_BYTES:
@@ -90,14 +90,16 @@ class BaseStream(Typed[Output_co, Offered_co]):
                     break
         except (*SHAPE_ERRORS, ProviderError) as error:
             self._fail(error)
-        return (
-            self._answer_filter(self._events) if self._answer_filter else self._events
-        )
+        return self._take_events()
 
     def finish(self) -> Reply[Output_co, Offered_co]:
         """The reply. Raises as `parse` does, and for a stream that was cut."""
         if not self.error and (plain := self._take_rest()) is not None:
-            return parse(plain, self.context)
+            reply = parse(plain, self.context)
+            self._show_reply(reply)
+            self.last_events = self._take_events()
+            return reply
+        self.last_events = self._take_events()
         try:
             raw = self.assemble()
             reading = self.context.read(raw)
@@ -122,6 +124,17 @@ class BaseStream(Typed[Output_co, Offered_co]):
         if is_cut:
             raise ReplyError("the stream ended before the turn did", reply)
         return accept(reply, reading, self.context)
+
+    def _take_events(self) -> list[Event]:
+        events, self._events = self._events, []
+        return self._answer_filter(events) if self._answer_filter else events
+
+    def _show_reply(self, reply: Reply) -> None:
+        """Some servers ignore `stream`, and send the whole reply at once."""
+        self.show_reasoning(reply.reasoning)
+        self.show_text(reply.text)
+        for call in reply.tool_calls:
+            self.show_whole_call(call.id, call.name, call.arguments)
 
     def _take_data(self, data: bytes) -> None:
         text = data.decode()
