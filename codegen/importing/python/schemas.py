@@ -218,8 +218,9 @@ class _Generator(GenerateJsonSchema):
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
         result = super().default_schema(schema)
+        default = self.get_default_value(schema)
         try:
-            json.dumps(result.get("default"), allow_nan=False)
+            json.dumps(default, allow_nan=False, default=str, skipkeys=True)
         except ValueError:  # JSON has no infinity and no NaN.
             result.pop("default", None)
         return result
