@@ -9,6 +9,8 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import httpx2
+
 from .support import ROOT
 
 # A block, and the `text` block straight after it that shows its output.
@@ -59,4 +61,9 @@ def test_the_tutorial_works_as_it_is_written(tmp_path):
             if shown:
                 assert printed.strip() == shown.replace("THE_KEY", key).strip()
                 outputs += 1
-    assert outputs == 4
+        assert outputs == 4
+        with httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as web:
+            assert web.get("/chats/new/ticket").status_code == 404
+            assert "event: refused" in web.post("/chats/1", json={}).text
+            # The script has no turn left, so the model fails.
+            assert "event: failed" in web.post("/chats/1", json={"text": "Hi"}).text
