@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 _SHOWN_PER_RULE = 3
 _SHOWN_NAMES = 5
@@ -76,6 +76,11 @@ class Failure(Exception):
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
         self.diagnostics = sorted(set(diagnostics))
         super().__init__(self.diagnostics)
+
+    @classmethod
+    def of(cls, place: Place, rule: str, message: str, remedy: str = "") -> Self:
+        """A failure with one finding."""
+        return cls([Diagnostic(place, rule, message, remedy)])
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))

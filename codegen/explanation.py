@@ -10,6 +10,8 @@ from .lower import Lowered, declare, lower_tool, wire_names, with_examples
 from .lower.report import Rewrite
 from .profiles import Dialect, Profile
 from .resources import runtime_module
+from .schema.json_text import compact
+from .schema.walk import unescape
 from .spec import ToolSpec
 
 _PLAIN_KEY = re.compile(r"[\w$-]+")
@@ -88,14 +90,20 @@ def _in_field(lowered: Lowered) -> str:
     texts = lowered.description, lowered.schema.get("description")
     description = "\n".join(filter(None, texts))
     schema = lowered.schema | ({"description": description} if description else {})
-    return json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
+    return compact(schema)
+
+
+def place_of(rewrite: Rewrite) -> str:
+    """Where a rewrite is, in words: `minimum at items[].count`."""
+    path = field_path(rewrite.pointer)
+    return f"{rewrite.subject} at {path}" if rewrite.subject else path
 
 
 def field_path(pointer: str) -> str:
     """A pointer into a schema, as the place in the arguments: `items[].sku`."""
     path = ""
     for keyword, key, single in _STEP.findall(pointer):
-        key = key.replace("~1", "/").replace("~0", "~")
+        key = unescape(key)
         if keyword == "properties" and not _PLAIN_KEY.fullmatch(key):
             key = json.dumps(key, ensure_ascii=False)
         if keyword in ("properties", "$defs"):

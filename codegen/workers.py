@@ -15,11 +15,15 @@ from .diagnostics import Failure, TooComplex
 from .jobs import Context, Job, Product
 
 # Schemas nest to a stated limit, and each level takes a few frames.
-RECURSION_LIMIT = 10_000
+_RECURSION_LIMIT = 10_000
 _JOBS_PER_WORKER = 40  # below this, starting a process costs more than it saves
 _MAX_WORKERS = 8
 _OBJECTS_PER_COLLECTION = 100_000
 _context: Context
+
+
+def allow_deep_schemas() -> None:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
 
 @contextlib.contextmanager
@@ -55,7 +59,7 @@ def _begin(context: Context) -> None:
     global _context
     _context = context
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the build
-    sys.setrecursionlimit(RECURSION_LIMIT)
+    allow_deep_schemas()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

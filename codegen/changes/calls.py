@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..diagnostics import TooComplex
-from ..load.keywords import brief
+from ..load.keywords import brief, brief_items
 from ..schema.budget import budget_for, spend, text_of
 from ..schema.kinds import (
     admitted_kinds,
@@ -18,7 +18,7 @@ from ..schema.kinds import (
     members_of,
     type_keyword,
 )
-from ..schema.merge import UNEVALUATED, conjoin, flatten
+from ..schema.merge import CONDITIONAL, CONTAINS, UNEVALUATED, conjoin, flatten
 from ..schema.objects import UNIONS
 from ..schema.validity import valid_among
 from ..schema.walk import Definitions, Schema, escape, target, without
@@ -32,8 +32,6 @@ MAX_STEPS = 50_000
 _CHARACTERS_PER_STEP = 2_000
 _BUDGETS = 4  # Comparing two unions takes more work than building either.
 _STEPS_PER_PART = 3
-_CONTAINS = ("contains", "minContains", "maxContains")
-_CONDITIONAL = ("if", "then", "else")
 
 
 def refused_calls(old: dict[str, Any], new: dict[str, Any]) -> list[Finding]:
@@ -151,7 +149,7 @@ class _Prover:
         kept = set(map(identity, valid_among(values, new, self.definitions)))
         refused = [value for value in values if identity(value) not in kept]
         rule = "type-narrowed" if members_of(old) is None else "enum-value-removed"
-        shown = brief(refused)[1:].removesuffix("]")
+        shown = brief_items(refused)
         return [Finding("", rule, f"it can no longer be {shown}")] if refused else []
 
     def keywords(self, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Finding]:
@@ -209,12 +207,12 @@ class _Prover:
             and not self.are_disjoint(old, new["not"])
         ):
             yield _unclassified("'not'")
-        if has_changed(*_CONDITIONAL):
+        if has_changed(*CONDITIONAL):
             is_same_test = "if" in old and self.are_equivalent(old["if"], new["if"])
             for keyword in ("then", "else"):
                 known = old.get(keyword, True) if is_same_test else True
                 findings = self.compare(
-                    conjoin(without(old, *_CONDITIONAL), known), new.get(keyword, True)
+                    conjoin(without(old, *CONDITIONAL), known), new.get(keyword, True)
                 )
                 yield from _under(f"/{keyword}", findings)
         if "object" in kinds and has_changed("dependentSchemas"):
@@ -222,7 +220,7 @@ class _Prover:
                 known = old.get("dependentSchemas", {}).get(key, True)
                 findings = self.compare(conjoin({"type": "object"}, known), now)
                 yield from _under(f"/dependentSchemas/{escape(key)}", findings)
-        if "array" in kinds and has_changed(*_CONTAINS):
+        if "array" in kinds and has_changed(*CONTAINS):
             yield _unclassified("'contains'")
         for keyword in sorted(UNEVALUATED & new.keys()):
             if new[keyword] is not True:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..load.document import follow
-from ..load.keywords import brief
+from ..load.keywords import brief, brief_items
 from ..model.plan import Home
 from ..model.shapes import NO_DEFAULT, NOTHING, Field
 from ..schema.budget import budget_for
@@ -105,11 +105,10 @@ class _Comparison:
         label = f"{old.name}.{old_name}"
         if name != old_name:
             yield Finding(pointer, "attribute-renamed", f"{label} is now named {name}")
+        is_optional = not (was.is_required or now.is_required)
         if was.is_required and not now.is_required and now.default is NO_DEFAULT:
             yield Finding(pointer, "field-now-optional", f"{label} may now be absent")
-        elif not (was.is_required or now.is_required) and _default(was) != _default(
-            now
-        ):
+        elif is_optional and _default(was) != _default(now):
             shown = [
                 "none" if f.default is NO_DEFAULT else brief(f.default)
                 for f in (was, now)
@@ -131,11 +130,14 @@ class _Comparison:
         was, now = self.before.possible(old), self.after.possible(new)
         if was.aliases:
             self.seen.add((id(old.shape), id(new.shape)))
-        is_retyped = was.outline() != now.outline() or now.plain - was.plain
-        if not _takes_all(now, was) if self.is_written else is_retyped:
+        if self.is_written:
+            is_retyped = not _takes_all(now, was)
+        else:
+            is_retyped = was.outline() != now.outline() or not now.plain <= was.plain
+        if is_retyped:
             yield Finding(pointer, "field-retyped", f"{label} {retyped}")
         elif added := _added_literals(was, now):
-            news = f"can now be {brief(added)[1:].removesuffix(']')}"
+            news = f"can now be {brief_items(added)}"
             yield Finding(
                 pointer, "enum-value-added", f"{label} {news}", "", f"it {news}"
             )

@@ -22,7 +22,7 @@ from ..load.spelling import suggest
 from ..output.git import GitError
 from ..profiles import described_profiles, load_profiles
 from ..settings import Settings
-from ..workers import RECURSION_LIMIT
+from ..workers import allow_deep_schemas
 from .options import format_option, no_specs, settings_from, settings_options
 from .projects import Report, choose_projects, run_projects
 from .terminal import annotate, as_json, count, say
@@ -71,7 +71,7 @@ def command(old: str | None, new: str | None, style: str, **options: Any) -> Non
     At a workspace's root, this compares every member, unless a path is named.
     """
     _check_rules(options["ignore"])
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
+    allow_deep_schemas()
     names_a_path = any(":" in v or os.path.exists(v) for v in (old, new) if v)
     projects = (
         settings_from(needs_specs=False, **options)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..explanation import Explanation, field_path
+from ..explanation import Explanation, place_of
 from ..lower.report import Rewrite
 from .explain_table import grid, rendered
 from .terminal import count
@@ -46,5 +46,6 @@ def _lines(row: Sequence[Explanation]) -> Iterator[list[str]]:
 
 def _cause(rewrites: Sequence[Rewrite]) -> str:
     first, *rest = rewrites
-    place = f"{first.subject} at {field_path(first.pointer)}".removeprefix(" at ")
-    return f"{place}: {first.reason}" + f" (and {len(rest):,} more)" * bool(rest)
+    return f"{place_of(first)}: {first.reason}" + f" (and {len(rest):,} more)" * bool(
+        rest
+    )

@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from ..explanation import Explanation, field_path
+from ..explanation import Explanation, field_path, place_of
 
 LEGEND = """\
 enforced   the provider holds the model to it
@@ -96,10 +96,10 @@ def _rewrites(row: Sequence[Explanation]) -> Iterator[RenderableType]:
     """Each kind of rewrite once, then by whom and where."""
     found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for each in row:
-        for pointer, _, change, reason, subject in each.rewrites:
-            place = f"{subject} at {field_path(pointer)}".removeprefix(" at ")
-            heading = f"{change[0].upper()}{change[1:]}, as {reason}:"
-            found[heading][place].append(each.provider)
+        for rewrite in each.rewrites:
+            change = rewrite.change
+            heading = f"{change[0].upper()}{change[1:]}, as {rewrite.reason}:"
+            found[heading][place_of(rewrite)].append(each.provider)
     if found:
         yield Text()
     for heading, providers_at in found.items():

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import click
 
-from ..diagnostics import Diagnostic, Failure, Place
+from ..diagnostics import Failure, Place
 from ..settings import PROJECT_FILE, Settings
 from .options import members_from, settings_from
 from .terminal import (
@@ -110,7 +110,7 @@ def _attempt_member(action: Action, member: Member, style: str) -> tuple[int, Re
             message = error.message
     place = Place((member.folder / PROJECT_FILE).as_posix())
     message = message.removeprefix(str(Path(place.file))).lstrip(": ")
-    return _failed(Failure([Diagnostic(place, "bad-project", message)]), style)
+    return _failed(Failure.of(place, "bad-project", message), style)
 
 
 def _attempt(action: Action, settings: Settings, style: str) -> tuple[int, Report]:

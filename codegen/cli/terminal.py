@@ -130,9 +130,7 @@ def as_failure() -> Iterator[None]:
         raise
     except OSError as error:
         place = Place(str(error.filename2 or error.filename or "."))
-        raise Failure(
-            [Diagnostic(place, "file-error", error.strerror or str(error))]
-        ) from None
+        raise Failure.of(place, "file-error", error.strerror or str(error)) from None
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..diagnostics import Diagnostic, Failure, Place
+from ..load.document import printable
 from ..load.import_record import FORMAT, RECORD, Import, read_record
 from ..model.names import MODULE_NAMES, Namespace, digest, snake_name
 from ..output.compare import Difference, read_written
@@ -94,7 +95,7 @@ def _file_names(tools: Iterable[str]) -> dict[str, str]:
 
 def _json_text(value: Any) -> str:
     text = json.dumps(value, indent=2, ensure_ascii=False)
-    return text.encode(errors="backslashreplace").decode() + "\n"
+    return printable(text) + "\n"
 
 
 def _record_steps(imports: dict[str, Import], out: Path) -> list[Difference]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from ..diagnostics import Diagnostic, Failure, Place
+from ..diagnostics import Failure, Place
 from ..model.names import digest
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):\s*([ -~]*?)\s*", re.ASCII)
@@ -42,7 +42,7 @@ class Server:
 
     def failure(self, rule: str, message: str, remedy: str) -> Failure:
         texts = self.redact(message), self.redact(remedy)
-        return Failure([Diagnostic(Place(self.label), rule, *texts)])
+        return Failure.of(Place(self.label), rule, *texts)
 
     def _secrets(self) -> Iterator[str]:
         for value in (*self.headers.values(), *self.env.values()):

@@ -75,8 +75,8 @@ def _context(
         if any(fault.place.file == "--provider" for fault in failure.diagnostics):
             message = "it has a provider of your own, whose profile was not found"
             remedy = "Pass templates=, as you pass --templates to build."
-            fault = Diagnostic(Place(runtime), "unknown-provider", message, remedy)
-            raise Failure([fault]) from None
+            place = Place(runtime)
+            raise Failure.of(place, "unknown-provider", message, remedy) from None
         raise
     lenders = tuple(load_lenders(settings, profiles))
     return Context(tuple(profiles), templates, runtime, lenders, is_in_memory=True)
@@ -86,7 +86,7 @@ def _load(tools: list[Any]) -> tuple[list[ToolSpec], list[Diagnostic]]:
     """Each entry is read as a file of its own, so that its faults spoil no other."""
     if len(tools) > MAX_TOOLS:
         message = f"there are more than {MAX_TOOLS:,} tools"
-        raise Failure([Diagnostic(Place("tools"), "too-large", message)])
+        raise Failure.of(Place("tools"), "too-large", message)
     texts, faults = {}, []
     for number, tool in enumerate(tools):
         if hasattr(tool, "model_dump"):  # such as the MCP SDK's Tool

@@ -86,7 +86,7 @@ async def mcp_handlers(
 
 
 def _failure(rule: str, message: str) -> Failure:
-    return Failure([Diagnostic(Place("the MCP server"), rule, message)])
+    return Failure.of(Place("the MCP server"), rule, message)
 
 
 async def _let_sdk_list(client: ClientSession) -> None:

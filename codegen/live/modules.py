@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from .. import __version__
-from ..diagnostics import Diagnostic, Failure, Place
+from ..diagnostics import Failure, Place
 
 _numbers = itertools.count(1)
 _lock = threading.Lock()
@@ -36,7 +36,7 @@ def runtime_package(package: ModuleType | str) -> RuntimePackage:
         remedy = "Build it again, or install the version that built it."
     else:
         return RuntimePackage(name, api, importlib.import_module(f"{name}.providers"))
-    raise Failure([Diagnostic(Place(name), "runtime-mismatch", message, remedy)])
+    raise Failure.of(Place(name), "runtime-mismatch", message, remedy)
 
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):

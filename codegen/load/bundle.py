@@ -165,11 +165,11 @@ def _check_root(
 ) -> None:
     if definitions and _height(root, definitions, {}, MAX_DEPTH) > MAX_DEPTH:
         message = f"references nest schemas more than {MAX_DEPTH} deep"
-        raise _refusal(start.place(), "too-deep", message, "Flatten the schema.")
+        raise Failure.of(start.place(), "too-deep", message, "Flatten the schema.")
     if needs_object and "object" not in admitted_kinds(root, definitions):
         message = "a tool's arguments are an object, and this schema admits none"
         remedy = "Make it a property of a schema with 'type: object'."
-        raise _refusal(start.place(), "root-not-object", message, remedy)
+        raise Failure.of(start.place(), "root-not-object", message, remedy)
     if isinstance(root, dict) and root.keys() <= ANNOTATIONS | {"type", "required"}:
         for key, value in dict(start.value()).items():
             is_annotation = key in RULES or key.startswith(
@@ -180,7 +180,7 @@ def _check_root(
                     f"{key!r} looks like a property, but is not under 'properties'"
                 )
                 remedy = f"Write {{type: object, properties: {{{key}: ...}}}}."
-                raise _refusal(start.place(), "misplaced-keyword", message, remedy)
+                raise Failure.of(start.place(), "misplaced-keyword", message, remedy)
 
 
 def _is_one_object(root: Schema, definitions: Definitions, tree: Tree) -> bool:
@@ -219,7 +219,3 @@ def _object_root(root: Schema, definitions: Definitions) -> dict[str, Any]:
     return (
         schema | {"type": "object"} if "type" in schema else {"type": "object"} | schema
     )
-
-
-def _refusal(place: Place, rule: str, message: str, remedy: str) -> Failure:
-    return Failure([Diagnostic(place, rule, message, remedy)])

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..diagnostics import Diagnostic, Failure, Place
+from ..schema.walk import unescape
 
 MAX_NESTING = 128
 MAX_KEY_LENGTH = 10_000  # A key is repeated in the pointer to everything below it.
@@ -96,9 +97,7 @@ def within(pointer: str, outer: str) -> bool:
 
 
 def steps(pointer: str) -> list[str]:
-    return [
-        step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]
-    ]
+    return list(map(unescape, pointer.split("/")[1:]))
 
 
 def follow(value: Any, pointer: str) -> Any:
@@ -154,7 +153,7 @@ def duplicate_key(key: str, first_line: int) -> BadValue:
 
 
 def unreadable(path: Path, line: int, rule: str, message: str, remedy: str) -> Failure:
-    return Failure([Diagnostic(Place(str(path), line), rule, message, remedy)])
+    return Failure.of(Place(str(path), line), rule, message, remedy)
 
 
 def too_deep(path: Path, line: int = 0) -> Failure:

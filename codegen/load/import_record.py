@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from ..diagnostics import Diagnostic, Failure, Place
+from ..diagnostics import Failure, Place
 
 RECORD = ".codegen-imports.json"
 FORMAT = 1
@@ -38,7 +38,7 @@ def read_record(folder: Path) -> dict[str, Import]:
     message = "it is damaged, or was written by a newer codegen"
     remedy = "Restore it, or delete it along with the imported specs."
     place = Place(str(folder / RECORD))
-    raise Failure([Diagnostic(place, "bad-record", message, remedy)])
+    raise Failure.of(place, "bad-record", message, remedy)
 
 
 def holds_foreign_references(path: Path) -> bool:

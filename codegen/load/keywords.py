@@ -162,6 +162,11 @@ def brief(value: Any) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+def brief_items(values: list[Any]) -> str:
+    """`brief`, without the list's brackets."""
+    return brief(values)[1:].removesuffix("]")
+
+
 def standard_type(written: Any) -> str | list[str] | None:
     """`type` in the standard's spelling. None stands for any type."""
     if isinstance(written, list) and written:

@@ -108,8 +108,7 @@ class Library:
                 "counted once for each tool that uses them"
             )
             remedy = "Refer to smaller schemas, or build fewer tools into one package."
-            fault = Diagnostic(location.place(), "too-large", message, remedy)
-            raise TooMuchReferred([fault])
+            raise TooMuchReferred.of(location.place(), "too-large", message, remedy)
 
     def reset_copies(self) -> None:
         self._characters_copied = 0

@@ -291,6 +291,4 @@ def _misplaced(keyword: str) -> BadValue:
 
 def _too_large(location: Location, limit: str) -> Failure:
     message = f"the tool has more than {limit}"
-    return Failure(
-        [Diagnostic(location.place(), "too-large", message, "Split the tool.")]
-    )
+    return Failure.of(location.place(), "too-large", message, "Split the tool.")

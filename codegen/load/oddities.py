@@ -10,7 +10,7 @@ from ..schema.effect import CHECKED_FORMATS, KIND_LIMITED_BY, applies
 from ..schema.kinds import declared_kinds, kind_of
 from ..schema.objects import schema_for_key
 from .document import BadValue
-from .keywords import brief
+from .keywords import brief, brief_items
 from .spelling import fold, suggest
 
 _MAX_SUGGESTIONS = 3  # They are slow to find, and later warnings are only counted.
@@ -32,7 +32,7 @@ def oddities_in(schema: dict[str, Any]) -> Iterator[tuple[str, BadValue]]:
             kinds = declared_kinds(schema)
             members = value if keyword == "enum" else [value]
             if excluded := [each for each in members if kind_of(each) not in kinds]:
-                listed = brief(excluded).removeprefix("[").removesuffix("]")
+                listed = brief_items(excluded)
                 message = f"the type {brief(schema['type'])} excludes {listed}"
                 remedy = "Correct the type, or put quotes around what is text."
                 yield keyword, BadValue("excluded-member", message, remedy)

@@ -2,13 +2,12 @@
 
 from .declaration import Declared, declare, wire_names, with_answer
 from .examples import with_examples
-from .report import Lowered, Status
+from .report import Lowered
 from .tool import lower_tool
 
 __all__ = [
     "Declared",
     "Lowered",
-    "Status",
     "declare",
     "lower_tool",
     "wire_names",

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from ..profiles import Profile
+from ..schema.json_text import compact
 from .report import Lowered
 from .spelling import legal_names
 
@@ -38,9 +39,8 @@ def declare(name: str, lowered: Lowered, profile: Profile) -> Declared:
         "$strict": lowered.is_strict,
     }
     entry = _filled(_envelope(profile.declaration), slots)
-    text = _compact(entry)
     fallback = declare(name, lowered.fallback, profile) if lowered.fallback else None
-    return Declared(name, text, lowered.steps, lowered.cost, fallback)
+    return Declared(name, compact(entry), lowered.steps, lowered.cost, fallback)
 
 
 def with_answer(declared: Declared, lowered: Lowered, profile: Profile) -> Declared:
@@ -53,9 +53,6 @@ def with_answer(declared: Declared, lowered: Lowered, profile: Profile) -> Decla
 
 
 _envelope = functools.cache(json.loads)
-_compact = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, separators=(",", ":")
-).encode
 
 
 def _filled(shape: Any, slots: dict[str, Any]) -> Any:

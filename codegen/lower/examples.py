@@ -11,6 +11,7 @@ from ..schema.budget import budget_for, spend
 from ..schema.validity import is_valid
 from ..schema.walk import Definitions, Schema, target, without
 from .report import Lowered, Report, Rewrite
+from .site import NOT_TAKEN
 
 
 def with_examples(
@@ -20,9 +21,8 @@ def with_examples(
     if not examples:
         return lowered
     has_field = '"$examples' in profile.declaration
-    root, definitions = without(lowered.schema, "$defs"), lowered.schema.get(
-        "$defs", {}
-    )
+    root = without(lowered.schema, "$defs")
+    definitions = lowered.schema.get("$defs", {})
     own, described = [], []
     for example in examples:
         wire = runtime_module("request.declarations").to_wire(example, lowered.steps)
@@ -39,7 +39,7 @@ def with_examples(
     ]
     rewrites = list(lowered.report.rewrites)
     if described:
-        reason = "the provider does not take it"
+        reason = NOT_TAKEN
         if has_field:
             reason = "an example does not fit the schema that is sent"
         change = "moved to the description"

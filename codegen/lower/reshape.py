@@ -4,14 +4,14 @@ import json
 
 from ..profiles import Mode
 from ..schema.kinds import members_of
-from ..schema.merge import UNEVALUATED
+from ..schema.merge import CONDITIONAL, CONTAINS, UNEVALUATED
 from ..schema.objects import UNIONS, properties_of, schema_for_key
 from ..schema.walk import HOLDS_SCHEMAS
 from .keywords import refused_beside_others
 from .site import NOT_TAKEN, Site
 
 # Leaving out one of these would change the meaning of the others.
-TOGETHER = (("if", "then", "else"), ("contains", "minContains", "maxContains"))
+TOGETHER = (CONDITIONAL, CONTAINS)
 _RESHAPED = HOLDS_SCHEMAS - {"properties"} | {"const", "minContains", "maxContains"}
 
 

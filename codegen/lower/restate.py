@@ -1,9 +1,9 @@
 """Say in words what a provider's schemas cannot."""
 
-import json
 from typing import Any
 
 from ..schema.budget import spend_on_copy, spend_on_reading
+from ..schema.json_text import compact
 from ..schema.merge import joined_description
 from ..schema.walk import (
     Definitions,
@@ -89,15 +89,11 @@ def restate(
         case [("uniqueItems", True)]:
             text = "Items must be unique."
         case [(keyword, value)] if keyword in _SENTENCES:
-            text = _SENTENCES[keyword].format(_compact(value))
+            text = _SENTENCES[keyword].format(compact(value))
         case _:
-            text = f"Schema: {_compact(spelled)}."
+            text = f"Schema: {compact(spelled)}."
     if len(text) > _MAX_LENGTH:
         spend_on_reading(len(text))
         return None
     spend_on_copy(len(text))
     return text
-
-
-def _compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

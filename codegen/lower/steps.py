@@ -1,11 +1,11 @@
 """Derive the way back from the wire schema itself, so that the two cannot disagree."""
 
-import json
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from ..diagnostics import TooComplex
 from ..schema.budget import spend, spend_on_copy
+from ..schema.json_text import compact
 from ..schema.kinds import admitted_kinds, members_of
 from ..schema.validity import valid_among
 from ..schema.walk import Definitions, Schema, target, without_annotations
@@ -72,9 +72,7 @@ def restoring_steps(
             }
         )
     pruned = _prune(states)
-    return (
-        json.dumps(pruned, ensure_ascii=False, separators=(",", ":")) if pruned else ""
-    )
+    return compact(pruned) if pruned else ""
 
 
 def _unwrapped(schema: Schema, definitions: Definitions) -> Iterator[Schema]:

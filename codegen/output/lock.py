@@ -13,7 +13,7 @@ from time import monotonic, sleep
 
 import filelock
 
-from ..diagnostics import Diagnostic, Failure, Place
+from ..diagnostics import Failure, Place
 
 WAIT_SECONDS = 120
 _POLL_SECONDS = 0.02
@@ -46,9 +46,7 @@ def _acquire(path: Path, flags: int, folder: Path) -> int:
             if monotonic() > deadline:
                 message = f"another process has kept it locked for {WAIT_SECONDS} s"
                 remedy = "Let the other codegen finish, or stop it."
-                raise Failure(
-                    [Diagnostic(Place(str(folder)), "locked", message, remedy)]
-                )
+                raise Failure.of(Place(str(folder)), "locked", message, remedy)
             sleep(_POLL_SECONDS)
         on_failure.pop_all()
     return descriptor

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import __version__
-from ..diagnostics import Diagnostic, Failure, Place
+from ..diagnostics import Failure, Place
 
 NAME = ".codegen-manifest.json"
 FORMAT = 1
@@ -32,11 +32,5 @@ def read_manifest(out: Path) -> Manifest | None:
             return Manifest(version, frozenset(map(str, manifest["files"])))
     except (FileNotFoundError, KeyError, TypeError, ValueError):
         return None
-    message = "it was written by a newer codegen"
-    raise Failure(
-        [
-            Diagnostic(
-                Place(str(out / NAME)), "newer-manifest", message, "Upgrade codegen."
-            )
-        ]
-    )
+    place, message = Place(str(out / NAME)), "it was written by a newer codegen"
+    raise Failure.of(place, "newer-manifest", message, "Upgrade codegen.")

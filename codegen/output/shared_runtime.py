@@ -26,7 +26,7 @@ def runtime_mismatches(
         if folder.resolve() == out.resolve():
             message = f"{package} is this package, so it would have no runtime at all"
             remedy = "Give --runtime another package, or leave it out."
-            raise Failure([Diagnostic(place, "runtime-mismatch", message, remedy)])
+            raise Failure.of(place, "runtime-mismatch", message, remedy)
         if manifest := read_manifest(folder):
             for message, remedy in _mismatches(build, manifest, package):
                 yield Diagnostic(place, "runtime-mismatch", message, remedy)

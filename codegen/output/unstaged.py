@@ -29,9 +29,7 @@ def unstaged_files(
         rules = _rules_by_file(root, package, set(map(_real, specs)))
     except GitError as error:
         remedy = "Use --staged only inside a git repository."
-        raise Failure(
-            [Diagnostic(Place("."), "git-error", str(error), remedy)]
-        ) from None
+        raise Failure.of(Place("."), "git-error", str(error), remedy) from None
     return sorted(
         Diagnostic(
             Place(Path(os.path.relpath(file)).as_posix()), rule, *_PROBLEMS[rule]

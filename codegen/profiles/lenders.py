@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from ..diagnostics import Diagnostic, Failure, Place
+from ..diagnostics import Failure, Place
 from ..settings import Settings
 from .profile import Profile, provider_names
 from .reading import load_profiles
@@ -13,10 +13,7 @@ def load_lenders(settings: Settings, chosen: Sequence[Profile]) -> list[Profile]
     """The lenders that the chosen providers need, less those that are chosen too."""
     known = {profile.name: profile for profile in chosen}
     for profile in chosen:
-        for preset, endpoint in {
-            profile.name: profile.endpoint,
-            **profile.presets,
-        }.items():
+        for preset, endpoint in profile.endpoints.items():
             if name := endpoint.declarations:
                 place = Place(f"{profile.name}.toml", pointer=f"/presets/{preset}")
                 known[name] = _checked(
@@ -57,4 +54,4 @@ def _checked(lender: Profile | None, name: str, place: Place) -> Profile:
     else:
         return lender
     message = f"takes the declarations of {name!r}, which {problem}"
-    raise Failure([Diagnostic(place, "bad-profile", message)])
+    raise Failure.of(place, "bad-profile", message)

@@ -189,6 +189,11 @@ class Profile:
     quirks: dict[str, Any] = field(default_factory=dict)  # for the template alone
 
     @property
+    def endpoints(self) -> dict[str, Endpoint]:
+        """Its own under its name, and then the presets."""
+        return {self.name: self.endpoint, **self.presets}
+
+    @property
     def dialect(self) -> Dialect:
         # `load_profiles` sets `use` to "always" for the providers named by `--strict`.
         strict = self.strict if self.strict and self.strict.use == "always" else None

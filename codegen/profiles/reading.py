@@ -156,7 +156,7 @@ def _merged_table(
     """Each top-level key replaces that of the profile it extends."""
 
     def failure(message: str) -> Failure:
-        return Failure([Diagnostic(Place(str(path)), "bad-profile", message)])
+        return Failure.of(Place(str(path)), "bad-profile", message)
 
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))

@@ -84,7 +84,7 @@ class Templates:
             fault = place, f"{type(error).__name__}: {error}"
         given = ", ".join(sorted(context)) or "no variables"
         remedy = f"Correct the template. {name} is given {given}."
-        raise Failure([Diagnostic(fault[0], "bad-template", fault[1], remedy)])
+        raise Failure.of(fault[0], "bad-template", fault[1], remedy)
 
 
 def _indented(line: str, indent: int = 0) -> str:

@@ -78,7 +78,7 @@ def _unknown_blocks(
             place = Place(str(chain[-1]), extends.lineno)
             message = f"it extends {name}, which leads back to this file"
             remedy = f"For the built-in one, extend builtin/{_built_in_name(name)}."
-            raise Failure([Diagnostic(place, "bad-template", message, remedy)])
+            raise Failure.of(place, "bad-template", message, remedy)
         chain.append(file)
         known.update(block.name for block in parent.find_all(nodes.Block))
     for node in tree.body if len(chain) > 1 else ():

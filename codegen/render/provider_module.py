@@ -32,7 +32,7 @@ class ProviderView:
 
 
 def view_provider(profile: Profile) -> ProviderView:
-    endpoints = {profile.name: profile.endpoint, **profile.presets}
+    endpoints = profile.endpoints
     facts = {
         "headers": {"content-type": "application/json", **profile.headers},
         **_settings(profile.transcript, "call_ids"),

@@ -25,13 +25,10 @@ _UPPER_BOUNDS = {
 }
 _PROPERTIES = ("properties", "additionalProperties", "patternProperties")
 _ITEMS = ("prefixItems", "items")
+CONDITIONAL = ("if", "then", "else")
+CONTAINS = ("contains", "minContains", "maxContains")
 # Keywords that read each other, and so move together or not at all.
-_FAMILIES = (
-    _PROPERTIES,
-    _ITEMS,
-    ("if", "then", "else"),
-    ("contains", "minContains", "maxContains"),
-)
+_FAMILIES = (_PROPERTIES, _ITEMS, CONDITIONAL, CONTAINS)
 _FAMILY_OF = {keyword: family for family in _FAMILIES for keyword in family}
 _COMBINABLE = (
     _LOWER_BOUNDS | _UPPER_BOUNDS | {*_PROPERTIES, *_ITEMS, "required", "type"}

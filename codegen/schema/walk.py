@@ -48,6 +48,10 @@ def escape(key: str) -> str:
     return key.replace("~", "~0").replace("/", "~1")
 
 
+def unescape(step: str) -> str:
+    return step.replace("~1", "/").replace("~0", "~")
+
+
 def children(schema: Schema) -> Iterator[tuple[str, Schema]]:
     """Each direct subschema, with its pointer from `schema`."""
     if isinstance(schema, bool):

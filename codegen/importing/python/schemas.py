@@ -13,7 +13,7 @@ import pydantic
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, JsonSchemaValue
 from pydantic_core import core_schema
 
-from ...diagnostics import Diagnostic, Failure, Oddity, Place
+from ...diagnostics import Failure, Oddity, Place
 from ...schema.patterns import PatternError
 from ...schema.walk import Schema, map_children, target, without
 from ..dialects import PYTHON, RUST, to_ecma
@@ -41,7 +41,7 @@ class Subject(NamedTuple):
     oddities: list[Oddity]
 
     def failure(self, rule: str, message: str, remedy: str) -> Failure:
-        return Failure([Diagnostic(self.place, rule, message, remedy)])
+        return Failure.of(self.place, rule, message, remedy)
 
     def warn(self, rule: str, message: str, remedy: str) -> None:
         oddity = Oddity(self._locate, "", rule, message, remedy)
