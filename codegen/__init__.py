@@ -8,15 +8,15 @@ __all__ = ["Diagnostic", "Failure", "compile_tools", "mcp_handlers"]
 
 if TYPE_CHECKING:
     from .diagnostics import Diagnostic, Failure
-    from .live.compiling import compile_tools
-    from .live.mcp import mcp_handlers
+    from .in_memory.compiling import compile_tools
+    from .in_memory.mcp import mcp_handlers
 else:
     # They are imported on first use, so that the command starts quickly.
     _MODULES = {
         "Diagnostic": ".diagnostics",
         "Failure": ".diagnostics",
-        "compile_tools": ".live.compiling",
-        "mcp_handlers": ".live.mcp",
+        "compile_tools": ".in_memory.compiling",
+        "mcp_handlers": ".in_memory.mcp",
     }
 
     def __getattr__(name: str) -> object:
@@ -25,5 +25,6 @@ else:
         try:
             return getattr(importlib.import_module(_MODULES[name], __name__), name)
         except ModuleNotFoundError as error:
-            error.add_note("mcp_handlers needs codegen's extra 'mcp'.")
+            if name == "mcp_handlers":
+                error.add_note("mcp_handlers needs codegen's extra 'mcp'.")
             raise

@@ -43,11 +43,10 @@ class Context:
     profiles: tuple[Profile, ...]
     templates: Path | None
     runtime: str | None = None  # the package that has it, if this one does not
-    lenders: tuple[
-        Profile, ...
-    ] = ()  # not chosen, but a preset sends their declarations
+    # These were not chosen, but a chosen preset sends their declarations.
+    lenders: tuple[Profile, ...] = ()
 
-    # In a service, the code is never read, and no processes may be started.
+    # For `compile_tools`, the code is not formatted and no process is started.
     is_in_memory: bool = False
 
     @property

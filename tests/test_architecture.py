@@ -31,7 +31,7 @@ STAGES = [
     "output",
     "changes",
     "importing",
-    "live",
+    "in_memory",
     "evaluate",
     "cli",
     "__main__",

@@ -15,7 +15,7 @@ from .handlers import handler_changes
 from .providers import lost_strictness
 from .results import result_changes
 from .rules import GROUP_OF, RULES, Change, Finding
-from .shared import Origins, at_definition
+from .shared import Causes, at_definition
 
 # The messages of the other rules name the attribute, or concern the whole tool.
 _PLACED = ("result-narrowed", "description-changed", "bound-loosened", "schema-changed")
@@ -33,7 +33,7 @@ def compare_specs(
     """In order of tool and place."""
     before, after = Package(old), Package(new)
     old_results, new_results = before.results(), after.results()
-    origins = Origins()
+    causes = Causes()
     alike: dict[object, tuple[ToolSpec, Finding, bool, set[str]]] = {}
 
     def add(
@@ -44,7 +44,7 @@ def compare_specs(
     ) -> None:
         for finding in findings:
             finding = at_definition(finding, was or spec, spec)
-            key = origins.key(spec, finding), is_result, spec.is_answer
+            key = causes.key(spec, finding), is_result, spec.is_answer
             alike.setdefault(key, (spec, finding, is_result, set()))[-1].add(spec.name)
 
     for name in sorted(before.specs.keys() | after.specs.keys()):

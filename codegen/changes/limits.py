@@ -9,6 +9,7 @@ from ..load.keywords import brief
 from .rules import Finding
 
 _COUNTED = {"string": "Length", "array": "Items", "object": "Properties"}
+_STRING_RULES = {"pattern": "pattern-changed", "format": "constraint-added"}
 _COMBINING = ("$ref", "allOf", "anyOf", "oneOf")
 # With the sign that makes a tighter bound the greater one.
 _BOUNDS = {1: ("minimum", "exclusiveMinimum"), -1: ("maximum", "exclusiveMaximum")}
@@ -70,10 +71,7 @@ def _tighter(
         if new.get(most, math.inf) < old.get(most, math.inf):
             yield "bound-tightened", most
     if "string" in kinds:
-        for keyword, rule in ("pattern", "pattern-changed"), (
-            "format",
-            "constraint-added",
-        ):
+        for keyword, rule in _STRING_RULES.items():
             if keyword in new and new[keyword] != old.get(keyword):
                 yield rule, keyword
     if "array" in kinds and new.get("uniqueItems") and not old.get("uniqueItems"):

@@ -61,8 +61,8 @@ class Finding(NamedTuple):
     pointer: str  # into the new schema
     rule: str
     message: str
-    keyword: str = ""  # as a further step, for an exact line
-    of_definition: str = ""  # the message, if the cause turns out to lie in one
+    keyword: str = ""  # such as "/minimum", which is added to find the exact line
+    of_definition: str = ""  # replaces `message` if the cause lies in a definition
 
 
 @dataclass(frozen=True, order=True)

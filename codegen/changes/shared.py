@@ -27,8 +27,8 @@ def at_definition(finding: Finding, old: ToolSpec, new: ToolSpec) -> Finding:
     return Finding(pointer, finding.rule, finding.of_definition or finding.message)
 
 
-class Origins:
-    """Equal keys stand for one change, which several tools may have."""
+class Causes:
+    """Gives equal keys to the findings that one change causes in several tools."""
 
     def __init__(self) -> None:
         self._texts: dict[int, str] = {}

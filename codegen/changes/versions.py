@@ -34,7 +34,7 @@ class BadVersion(Exception):
 class Version(NamedTuple):
     revision: str  # empty for the files on disk
     paths: Sequence[Path]  # none if a revision was named alone
-    is_from_settings: bool = False  # today's, so a revision's own come first
+    is_from_settings: bool = False  # if so, a revision's own settings replace `paths`
 
 
 def has_no_commit(folder: Path) -> bool:
@@ -90,7 +90,7 @@ def load_version(
         elif version.is_from_settings and (tree / usual).is_dir():
             inside = [usual]
         # A tool that `include` no longer takes has left the package.
-        then = include or own.get("include", ()) if own else settings.include
+        globs = (include or own.get("include", ())) if own else settings.include
         if outside := [path for path in inside if ".." in path.parts]:
             raise BadVersion(f"{outside[0]} lies outside the git repository {root}.")
 
@@ -100,7 +100,7 @@ def load_version(
 
         present = [tree / path for path in inside if (tree / path).exists()]
         specs = _load(
-            present, dataclasses.replace(settings, include=tuple(then)), in_revision
+            present, dataclasses.replace(settings, include=tuple(globs)), in_revision
         )
         if len(present) < len(inside) or not specs:
             _refuse_if_moved(version, settings, root, tree, project, present)

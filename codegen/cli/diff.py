@@ -18,7 +18,7 @@ from ..changes.versions import (
     load_version,
     parse_version,
 )
-from ..load.spelling import suggest
+from ..load.typos import suggest
 from ..output.git import GitError
 from ..profiles import described_profiles, load_profiles
 from ..settings import Settings

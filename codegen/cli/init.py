@@ -18,7 +18,7 @@ from ..settings import (
     read_settings,
     read_table,
 )
-from .layout import package_folder
+from .package_folder import package_folder
 from .terminal import reporting, say
 from .workspace import Workspace, has_specs, read_workspace
 

@@ -63,9 +63,7 @@ def annotate(finding: Diagnostic, level: str = "error") -> None:
     place = finding.place
     file = _from_repository_root(place.file)
     properties = {"file": file, "line": place.line or 1, "title": finding.rule}
-    where = ",".join(
-        f"{k}={escaped(str(v), '%,:' + chr(10))}" for k, v in properties.items()
-    )
+    where = ",".join(f"{k}=" + escaped(str(v), "%,:\n") for k, v in properties.items())
     message = (
         f"{place.pointer}: {finding.message}" if place.pointer else finding.message
     )

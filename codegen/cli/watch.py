@@ -19,7 +19,7 @@ from .options import require_extra
 from .projects import Action, Projects, choose_projects, run_projects
 from .terminal import say
 
-# With no event, as for a folder that is new or on a network drive.
+# A folder that is new, or on a network drive, may give no events.
 _LOOK_AGAIN_MS = 1000
 
 _Stamps: TypeAlias = dict[Path, tuple[int, ...] | None]

@@ -123,11 +123,8 @@ def _request_options(choice: Choice, package: Package) -> dict[str, Any]:
         raise _bad_setting(choice.spec, list(known))
     options = dict(choice.options)
     forced = options.get("tool_choice")
-    if forced in list(package.properties) and forced not in (
-        "auto",
-        "none",
-        "required",
-    ):
+    is_name = isinstance(forced, str) and forced not in ("auto", "none", "required")
+    if is_name and forced in package.properties:
         options["tool_choice"] = package.tools.by_name(forced)
     return options
 

@@ -11,7 +11,7 @@ from typing import Any
 from ..diagnostics import Diagnostic, Failure, Place
 from ..load.document import unreadable
 from ..load.json_reader import read_json
-from ..load.spelling import fold, suggest
+from ..load.typos import fold, suggest
 from .candidates import Candidate
 from .expectations import Complain, Expectation, read_expectation
 from .package import Package

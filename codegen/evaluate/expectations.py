@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ..load.document import MISSING, within
-from ..load.spelling import suggest
+from ..load.typos import suggest
 from ..schema.walk import escape
 from .package import Package
 
@@ -122,10 +122,9 @@ def _with_defaults(value: Any, package: Package) -> Any:
         return list(value)
     if not hasattr(value, "to_dict"):
         return value
-    given = vars(value)
     fields = {
         name: getattr(value, attribute, package.api.UNSET)
-        for name, attribute in value._attributes.items()
+        for name, attribute in value._attribute_names().items()
     }
-    fields |= given.get("additional_properties", {})
+    fields |= vars(value).get("additional_properties", {})
     return {k: v for k, v in fields.items() if v is not package.api.UNSET}

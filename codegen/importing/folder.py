@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..diagnostics import Diagnostic, Failure, Place
-from ..load.document import printable
+from ..load.document import escape_surrogates
 from ..load.import_record import FORMAT, RECORD, Import, read_record
 from ..model.names import MODULE_NAMES, Namespace, digest, snake_name
 from ..output.compare import Difference, read_written
-from .source import Choice
+from .source import ChosenTools
 
 
 class Origin(NamedTuple):
@@ -39,7 +39,7 @@ class Plan(NamedTuple):
     unchosen: list[str]  # from an earlier import, of tools that the source still has
 
 
-def plan_import(choice: Choice, origin: Origin, out: Path) -> Plan:
+def plan_import(choice: ChosenTools, origin: Origin, out: Path) -> Plan:
     """Raises Failure if a file that is needed belongs to somebody else."""
     imports = read_record(out)
     before = imports.pop(origin.key, Import(origin.address, {}))
@@ -95,7 +95,7 @@ def _file_names(tools: Iterable[str]) -> dict[str, str]:
 
 def _json_text(value: Any) -> str:
     text = json.dumps(value, indent=2, ensure_ascii=False)
-    return printable(text) + "\n"
+    return escape_surrogates(text) + "\n"
 
 
 def _record_steps(imports: dict[str, Import], out: Path) -> list[Difference]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..diagnostics import Diagnostic, Failure, Oddity, Place
 from ..load.confinement import outside_references
-from ..load.spelling import suggest
+from ..load.typos import suggest
 
 _KEPT_MCP_KEYS = frozenset(
     ["title", "annotations", "outputSchema", "input_examples", "execution", "icons"]
@@ -29,9 +29,9 @@ class Source(NamedTuple):
     oddities: Sequence[Oddity] = ()  # grows as specs are made
 
 
-class Choice(NamedTuple):
+class ChosenTools(NamedTuple):
     specs: dict[str, dict[str, Any]]  # by name, with the prefix
-    left_out: list[str]  # likewise
+    left_out: list[str]  # the names of the others, with the prefix
 
 
 def spec_from_mcp(tool: dict[str, Any]) -> dict[str, Any]:
@@ -55,9 +55,9 @@ def choose(
     tags: Sequence[str],
     prefix: str,
     redact: Callable[[str], str],
-) -> Choice:
+) -> ChosenTools:
     """Raises Failure with the faults of all the chosen tools."""
-    choice = Choice({}, [])
+    choice = ChosenTools({}, [])
     faults = list(_unmatched(source, only, tags))
     for tool in source.tools:
         name = prefix + tool.name

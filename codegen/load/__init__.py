@@ -90,7 +90,7 @@ def _survey(
                 faults += failure.diagnostics
             except RecursionError:
                 faults.append(TooComplex.at(entry.document.place(entry.pointer)))
-            # Only now is it known which of them lie in annotations.
+            # Bundling has excused the bad numbers that lie only in annotations.
             faults += entry.faults + _faults_in(entry)
             if entry in file.results:
                 results[entry.name] = file.results[entry]
@@ -127,11 +127,11 @@ def _with_result(library: Library, spec: ToolSpec, tree: Tree | None) -> ToolSpe
 
 def _tools(library: Library) -> Iterator[tuple[File, list[Entry]]]:
     """Each file with its tools, leaving out what only serves as a `$ref` target."""
-    in_doubt = any(
+    may_have_targets = any(
         file.failure or not all(entry.enveloped for entry in file.entries)
         for file in library.listed
     )
-    targets = library.referred_to() if in_doubt else set()
+    targets = library.referred_to() if may_have_targets else set()
     for file in library.listed:
         if file not in targets:
             shared = {entry.document for entry in file.entries} & targets

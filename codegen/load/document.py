@@ -72,14 +72,14 @@ class BadValue(Exception):
     """A fault whose place the caller knows. Its arguments: rule, message, remedy."""
 
     def at(self, place: Place) -> Diagnostic:
-        return Diagnostic(place, *map(printable, self.args))
+        return Diagnostic(place, *map(escape_surrogates, self.args))
 
 
 def place(path: Path, line: int, pointer: str) -> Place:
-    return Place(str(path), line, printable(pointer))
+    return Place(str(path), line, escape_surrogates(pointer))
 
 
-def printable(text: str) -> str:
+def escape_surrogates(text: str) -> str:
     """Text with any lone surrogate escaped, since printing one would fail."""
     return text.encode(errors="backslashreplace").decode()
 

@@ -36,10 +36,10 @@ def mend_empties(
             for name in (name for name, needs in value.items() if needs == {}):
                 warn(swapped({}), f"{pointer}/{keyword}/{escape(name)}")
                 mended[keyword][name] = []
-        elif value in ([], {}) and (meant := _meant(keyword, schema)) not in (
-            None,
-            value,
-        ):
+        elif value in ([], {}):
+            meant = _meant(keyword, schema)
+            if meant in (None, value):
+                continue
             warn(swapped(value), f"{pointer}/{keyword}")
             mended[keyword] = meant
             if keyword in _FILLED_LISTS:

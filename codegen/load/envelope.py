@@ -9,7 +9,7 @@ from ..schema.budget import budget_for
 from ..schema.validity import is_valid
 from ..schema.walk import escape, without
 from ..spec import ToolSpec
-from .document import follow, printable
+from .document import escape_surrogates, follow
 from .forms import RESULT_KEYS, SCHEMA_KEYS, Entry
 from .keywords import brief
 
@@ -55,7 +55,9 @@ class _Reader:
 
     def warn(self, pointer: str, rule: str, message: str, remedy: str) -> None:
         locate = self.entry.document.place
-        self.oddities.append(Oddity(locate, pointer, rule, printable(message), remedy))
+        self.oddities.append(
+            Oddity(locate, pointer, rule, escape_surrogates(message), remedy)
+        )
 
     def of_kind(self, key: str, kind: type, noun: str) -> Any:
         """The value under `key`, or an empty one."""

@@ -9,7 +9,7 @@ from ..schema.walk import escape
 from .document import Document, steps
 from .drafts import Draft
 from .keywords import CONSTRAINTS, brief, broken_entries
-from .spelling import fold, is_slip
+from .typos import fold, is_slip
 
 SCHEMA_KEYS = (
     "parameters",

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from jsonschema import Draft202012Validator
 
 from ..schema.walk import ANNOTATIONS, HOLDS_LIST, HOLDS_MAP, HOLDS_ONE
-from .document import BadValue, Document, printable
-from .spelling import fold, is_slip, suggest
+from .document import BadValue, Document, escape_surrogates
+from .typos import fold, is_slip, suggest
 
 
 class Expectation(NamedTuple):
@@ -158,7 +158,7 @@ def check(keyword: str, value: Any) -> None:
 
 
 def brief(value: Any) -> str:
-    text = printable(json.dumps(value, ensure_ascii=False))
+    text = escape_surrogates(json.dumps(value, ensure_ascii=False))
     return text if len(text) <= 60 else text[:57] + "..."
 
 

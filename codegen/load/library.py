@@ -20,7 +20,7 @@ from .forms import Entry, entries
 from .import_record import holds_foreign_references
 from .json_reader import read_json
 from .resources import Location, Tree, join
-from .spelling import suggest
+from .typos import suggest
 
 # Each tool gets its own copy of what it refers to. All those copies together may take
 # the greater of these two amounts of text.

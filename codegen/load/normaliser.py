@@ -19,7 +19,7 @@ from ..schema.walk import (
     without,
 )
 from . import keywords
-from .document import BadValue, printable, steps, within
+from .document import BadValue, escape_surrogates, steps, within
 from .drafts import Draft, admit_null, declared_draft, modernise, unknown_draft
 from .empties import mend_empties, swapped
 from .library import Library, in_nested_document
@@ -79,7 +79,9 @@ class Normaliser:
 
     def _warn(self, oddity: BadValue, pointer: str) -> None:
         locate = self.current.location.tree.document.place
-        self.oddities.append(Oddity(locate, pointer, *map(printable, oddity.args)))
+        self.oddities.append(
+            Oddity(locate, pointer, *map(escape_surrogates, oddity.args))
+        )
 
     def _report(self, fault: BadValue, pointer: str) -> None:
         self.faults.append(fault.at(self.current.location.tree.document.place(pointer)))

@@ -11,7 +11,7 @@ from ..schema.kinds import declared_kinds, kind_of
 from ..schema.objects import schema_for_key
 from .document import BadValue
 from .keywords import brief, brief_items
-from .spelling import fold, suggest
+from .typos import fold, suggest
 
 _MAX_SUGGESTIONS = 3  # They are slow to find, and later warnings are only counted.
 _FORMAT_BY_FOLD = {fold(name): name for name in CHECKED_FORMATS}

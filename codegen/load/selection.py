@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
 from ..diagnostics import Diagnostic, Place
-from .spelling import suggest
+from .typos import suggest
 
 
 class _Globs:

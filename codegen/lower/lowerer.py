@@ -163,10 +163,8 @@ class Lowerer:
     def cut(self, schema: dict[str, Any], pointer: str) -> dict[str, Any]:
         self.was_cut = True
         self.ledger.lose(pointer, "$ref", "local")
-        change, reason = (
-            "sent with its type alone",
-            "it is recursive or too large to inline",
-        )
+        change = "sent with its type alone"
+        reason = "it is recursive or too large to inline"
         self.ledger.report.rewrite(pointer, "expansion-capped", change, reason)
         wire = {key: schema[key] for key in schema.keys() & {"description"}}
         if kinds := type_keyword(self.kinds(schema)):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-# By the provider as it generates; by words in the prompt; by our checks alone.
-# Unchecked: an unknown format, or a keyword for another type than the declared one.
+# The provider holds the model to an "enforced" constraint. The model only sees one that
+# is "told", and never sees one that is "local". An "unchecked" one is an unknown format,
+# or a keyword for another type than the declared one.
 Status: TypeAlias = Literal["enforced", "told", "local", "unchecked"]
 
 

@@ -1,4 +1,4 @@
-"""One schema on its way to the wire, and the account of what becomes of each keyword."""
+"""One schema while it is lowered. Each keyword is kept, put in words, or left out."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,7 +23,7 @@ _SAYS_NOTHING: tuple[dict[str, Any], ...] = (
 
 @dataclass
 class Ledger:
-    """What all the places of one tool share."""
+    """What the sites of one tool share, and the report that they all add to."""
 
     definitions: Definitions
     spelling: Spelling

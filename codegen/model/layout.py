@@ -40,7 +40,7 @@ def plan_modules(specs: Sequence[ToolSpec]) -> list[ModulePlan]:
     result_homes = layout.claim(wanted, "result")
     needed = {key for each in results for key in each.keys.values()}
     for each in tools:
-        layout.lend(each, plans[each.spec.name], needed)
+        layout.export_for_results(each, plans[each.spec.name], needed)
     shared += layout.share(results)
     result_plans = [
         layout.plan(each, result_homes[each.spec.name], homes[each.spec.name])
@@ -110,7 +110,9 @@ class _Layout:
             plans.append(ModulePlan(module, "", own, self.homes_of(owner, own)))
         return plans
 
-    def lend(self, tool: _Owner, plan: ModulePlan, needed: set[str]) -> None:
+    def export_for_results(
+        self, tool: _Owner, plan: ModulePlan, needed: set[str]
+    ) -> None:
         """Let results import the `needed` definitions that one tool's module has."""
         keys = {
             definition: key

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..diagnostics import Diagnostic, Failure, Place
-from ..load.spelling import suggest
+from ..load.typos import suggest
 from ..resources import TEMPLATES
 from ..settings import Settings
 from .profile import Errors, Profile, provider_names
@@ -139,10 +139,10 @@ def _with_borrowed_codes(
             reader.refuse("/errors/overflow_codes_from", message, remedy)
             continue
         table = _merged_table(files[name], files, files, ()).get("errors", {})
-        lender = _Reader(files[name])
-        if lent := lender.convert(table, Errors, "/errors"):
-            codes += lent.overflow_codes
-        reader.faults += lender.faults
+        other = _Reader(files[name])
+        if theirs := other.convert(table, Errors, "/errors"):
+            codes += theirs.overflow_codes
+        reader.faults += other.faults
     errors = dataclasses.replace(profile.errors, overflow_codes=codes)
     return dataclasses.replace(profile, errors=errors)
 

@@ -13,10 +13,10 @@ from ..model import shapes
 from ..model.shapes import ANYTHING, NOTHING, Field, Rule, Scalar, Shape
 from ..schema.patterns import Timed
 from .json_types import describe_types, type_test
-from .limits import Limits, pattern_constant, timed_constant
+from .limits import LimitChecks, pattern_constant, timed_constant
 from .literals import literal
 from .scope import Scope
-from .statements import Assign, Call, If, Report, Return, Statement, assigns, write
+from .statements import AddProblem, Assign, Call, If, Return, Statement, assigns, write
 
 _READERS_IN_RUNTIME = (
     (ANYTHING, "check.anything"),
@@ -96,7 +96,7 @@ class Checks:
         if is_open:
             rest = self._check_contents(ANYTHING, at, hint)
         else:
-            rest = [Report("expected", at, literal(describe_types(cases)))]
+            rest = [AddProblem("expected", at, literal(describe_types(cases)))]
             if len(cases) == 1:
                 [(case, body)] = bodies
                 is_wrong = type_test(case, self.scope, negated=True)
@@ -112,7 +112,7 @@ class Checks:
 
     def _check_contents(self, shape: Shape, at: str, hint: str) -> list[Statement]:
         """Check a value that is known to have the right JSON type."""
-        limits = Limits(self.scope, at, hint)
+        limits = LimitChecks(self.scope, at, hint)
         if isinstance(shape, Scalar):
             return limits.of_scalar(shape)
         sizes = limits.of_array(shape) if isinstance(shape, shapes.Array) else []

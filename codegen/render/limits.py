@@ -9,7 +9,7 @@ from ..schema.patterns import Timed, timed_form, translate
 from .annotations import FORMAT_TYPES
 from .literals import literal, raw_literal
 from .scope import Scope
-from .statements import Assign, Call, If, Report, Statement
+from .statements import AddProblem, Assign, Call, If, Statement
 
 # For each keyword, the comparison that breaks it and the words for keeping it.
 _BOUNDS = {
@@ -53,7 +53,7 @@ def timed_constant(timed: Timed, scope: Scope, hint: str) -> str:
 
 
 @dataclass(frozen=True)
-class Limits:
+class LimitChecks:
     scope: Scope
     at: str  # the code for the value's path
     hint: str  # what new constants are named after
@@ -72,14 +72,18 @@ class Limits:
 
     def _refuse(self, condition: str, rule: str) -> If:
         """When `condition` holds, report that the value must keep `rule`."""
-        return If(condition, [Report("add", self.at, raw_literal(rule))])
+        return If(condition, [AddProblem("add", self.at, raw_literal(rule))])
 
     def _choices(self, shape: Scalar) -> If:
         if shape.kind == "string" and len(shape.choices) == 1:
             only = literal(shape.choices[0])
-            return If(f"value != {only}", [Report("not_among", self.at, f"[{only}]")])
+            return If(
+                f"value != {only}", [AddProblem("not_among", self.at, f"[{only}]")]
+            )
         choices = self.scope.constant(f"{self.hint}_choices", literal(shape.choices))
-        return If(f"value not in {choices}", [Report("not_among", self.at, choices)])
+        return If(
+            f"value not in {choices}", [AddProblem("not_among", self.at, choices)]
+        )
 
     def _sizes(self, limits: dict[str, Any]) -> Iterator[Statement]:
         for keyword, (breaks, words, unit) in _SIZES.items():

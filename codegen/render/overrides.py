@@ -8,7 +8,7 @@ import jinja2
 from jinja2 import meta, nodes
 
 from ..diagnostics import Diagnostic, Failure, Place
-from ..load.spelling import suggest
+from ..load.typos import suggest
 from ..resources import TEMPLATES, files_under
 
 _SUFFIX = ".py.jinja"

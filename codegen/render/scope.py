@@ -98,10 +98,10 @@ class Scope:
             line = f"from {home} import {', '.join(names)}"
             if home.startswith("."):
                 local.append(line)
+            elif home.startswith(f"{self._runtime}."):
+                shared.append(line)
             else:
-                (shared if home.startswith(f"{self._runtime}.") else standard).append(
-                    line
-                )
+                standard.append(line)
         return [group for group in (standard, shared, local) if group]
 
 

@@ -22,7 +22,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Report:
+class AddProblem:
     """Tell `problems` what is wrong with the value, through one of its methods."""
 
     method: str
@@ -48,7 +48,7 @@ class If:
     otherwise: Sequence[Statement] = ()
 
 
-Statement: TypeAlias = Call | Report | Assign | Return | If
+Statement: TypeAlias = Call | AddProblem | Assign | Return | If
 
 
 def assigns(target: str, statements: Iterable[Statement]) -> bool:
@@ -67,7 +67,7 @@ def write(statements: Iterable[Statement], margin: str = "") -> list[str]:
         match statement:
             case Call():
                 lines.append(f"{margin}{statement}")
-            case Report(method, at, detail):
+            case AddProblem(method, at, detail):
                 lines.append(f"{margin}problems.{method}({at}, value, {detail})")
             case Assign(target, expression):
                 lines.append(f"{margin}{target} = {expression}")

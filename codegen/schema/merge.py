@@ -43,10 +43,10 @@ def conjoin(*schemas: Schema) -> Schema:
     """All of `schemas`, flat and without repeats, so that recursion reaches an end."""
     members: dict[str, Schema] = {}
     for schema in schemas:
-        is_bare = isinstance(schema, dict) and schema.keys() == {"allOf"}
-        for member in (
-            schema["allOf"] if isinstance(schema, dict) and is_bare else [schema]
-        ):
+        parts = [schema]
+        if isinstance(schema, dict) and schema.keys() == {"allOf"}:
+            parts = schema["allOf"]
+        for member in parts:
             if member is False:
                 return False
             if member is not True and member:

@@ -23,7 +23,7 @@ from ...schema.walk import (
     closure,
     references,
 )
-from ..dialects import RUST, to_ecma
+from ..pattern_engines import RUST, to_ecma
 from .parts import Part
 
 # The flag of the properties that a request, or a response, does not have.

@@ -17,7 +17,7 @@ import pydantic
 from typing_extensions import is_typeddict
 
 from ...diagnostics import Oddity, Place
-from ...load.spelling import suggest
+from ...load.typos import suggest
 from ..source import Source, Tool
 from . import frameworks
 from .schemas import Subject, class_spec, function_spec

@@ -16,8 +16,8 @@ from pydantic_core import core_schema
 from ...diagnostics import Failure, Oddity, Place
 from ...schema.patterns import PatternError
 from ...schema.walk import Schema, map_children, target, without
-from ..dialects import PYTHON, RUST, to_ecma
 from ..nulls import without_null
+from ..pattern_engines import PYTHON, RUST, to_ecma
 
 # A comment that only `re` takes, which marks a pattern as one that `re` runs.
 _FOR_RE = "(?#re)"
@@ -95,9 +95,8 @@ def plainly_optional(
     schema: dict[str, Any], defaulting_to_none: Collection[str] = ()
 ) -> dict[str, Any]:
     """A function cannot tell None from its default None, so leaving it out says both."""
-    properties, required = dict(schema.get("properties", {})), schema.get(
-        "required", []
-    )
+    properties = dict(schema.get("properties", {}))
+    required = schema.get("required", [])
     for name, child in properties.items():
         default = child.get("default", ...) if isinstance(child, dict) else ...
         if default is None or name in defaulting_to_none:

@@ -8,7 +8,7 @@ import unicodedata
 import pytest
 import regress
 
-from codegen.importing.dialects import PYTHON, RUST, to_ecma
+from codegen.importing.pattern_engines import PYTHON, RUST, to_ecma
 from codegen.schema.patterns import PatternError, matches, translate
 
 pytest.importorskip("pydantic_core")
