@@ -9,7 +9,16 @@ import click
 from .chart import chart
 from .measure import HEADING
 
-PARTS = ("turn", "wire", "streams", "arguments", "startup", "building", "features")
+PARTS = (
+    "turn",
+    "many_turns",
+    "streams",
+    "wire",
+    "arguments",
+    "startup",
+    "building",
+    "features",
+)
 
 
 @click.command()

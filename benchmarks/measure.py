@@ -1,11 +1,13 @@
 """Timing, and the rows of the table."""
 
+import asyncio
 import gc
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
 Work = Callable[[], object]
+AsyncWork = Callable[[], Awaitable[object]]
 _ROUND_SECONDS = 0.05
 
 
@@ -66,6 +68,28 @@ def race(
         {name: timed(work, repeats[name]) for name, work in works.items()}
         for _ in range(rounds)
     ]
+    return {name: min(each[name] for each in times) for name in works}
+
+
+async def race_at_once(
+    works: Mapping[str, AsyncWork], count: int, rounds: int
+) -> dict[str, float]:
+    """CPU seconds a call, with `count` calls at once, from each one's best round."""
+
+    async def timed(work: AsyncWork) -> float:
+        gc.collect()
+        started = time.process_time()
+        await asyncio.gather(*(work() for _ in range(count)))
+        return (time.process_time() - started) / count
+
+    for work in works.values():
+        await timed(work)  # imports, connections and caches
+    # Otherwise one contender would pay for looking through the others' modules.
+    gc.freeze()
+    times = [
+        {name: await timed(work) for name, work in works.items()} for _ in range(rounds)
+    ]
+    gc.unfreeze()
     return {name: min(each[name] for each in times) for name in works}
 
 

@@ -13,6 +13,11 @@ Responder = Callable[[bytes], Awaitable[Response]]  # it gets the request's body
 _LENGTH = re.compile(rb"content-length: (\d+)", re.I)
 
 
+async def always(reply: bytes, _: bytes) -> Response:
+    """A responder, once `functools.partial` has given it its reply."""
+    return 200, reply
+
+
 @contextlib.contextmanager
 def serving(respond: Responder) -> Iterator[str]:
     """Yields the server's URL. `respond` must be picklable."""
@@ -30,6 +35,10 @@ def serving(respond: Responder) -> Iterator[str]:
 
 def _run(listener: socket.socket, respond: Responder) -> None:
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        # asyncio does this only for a listener of its own making.
+        writer.get_extra_info("socket").setsockopt(
+            socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
+        )
         with contextlib.closing(writer), contextlib.suppress(EOFError, OSError):
             while length := _LENGTH.search(await reader.readuntil(b"\r\n\r\n")):
                 request = await reader.readexactly(int(length[1]))

@@ -1,5 +1,6 @@
-"""From a fresh interpreter to the first request, in a package of 117 tools."""
+"""CPU time from a fresh interpreter to the first reply, in a package of 117 tools."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -7,36 +8,48 @@ from collections.abc import Iterator
 
 from .inputs import SCRATCH, corpus, package, tools_in
 from .measure import Row
+from .replies import reply_with_call
+from .server import always, serving
 
+_COMMENT = {"owner": "octo", "repo": "shop", "issue_number": 1, "body": "Done."}
+OURS = """
+from github import connect
+from github.tools import TOOLS
+llm = connect("openai:m", base_url=url, api_key="none")
+llm.send([{"role": "user", "content": "Hi"}], TOOLS).tool_calls[0].args
+"""
+THEIRS = """
+from openai import OpenAI
+OpenAI(base_url=url, api_key="none").responses.create(model="m", input="Hi").output[0]
+"""
+BARE = "import httpx2; httpx2.post(url, content=b'{}').json()"
 BUILD = """
 from github.providers import openai_responses
 from github.tools import TOOLS
-openai_responses.build_request("m", [{{"role": "user", "content": "Hi"}}], {})
+openai_responses.build_request("m", [{"role": "user", "content": "Hi"}], TOOLS)
 """
-CONNECT = "from github import connect; connect('openai:m', base_url='http://127.0.0.1', api_key='none')"
-PROGRAMS = {
-    "Import and first request, 5 tools": (BUILD.format("TOOLS[:5]"), 20),
-    "Import and first request, TOOLS": (BUILD.format("TOOLS"), 8),
-    "Import and first request, all 117 classes": (BUILD.format("list(TOOLS)"), 8),
-    "Import and connect()": (CONNECT, None),
-}
 
 
 def run() -> Iterator[Row]:
     package("github", tools_in(corpus("tools/github.json")))
-    programs = ["import openai", *(program for program, _ in PROGRAMS.values())]
-    rounds = [[_seconds(program) for program in programs] for _ in range(9)]
-    theirs, *ours = map(min, zip(*rounds, strict=True))
-    for (work, (_, target)), seconds in zip(PROGRAMS.items(), ours, strict=True):
-        yield Row(work, "import openai", seconds, theirs, target)
+    reply = reply_with_call("openai_responses", "add_issue_comment", _COMMENT)
+    programs = OURS, THEIRS, BARE, BUILD, "import openai"
+    with serving(functools.partial(always, reply)) as url:
+        rounds = [[_seconds(each, url) for each in programs] for _ in range(6)]
+    ours, theirs, bare, build, their_import = map(min, zip(*rounds, strict=True))
+    work = "Import, connect and a first request"
+    yield Row(work, "OpenAI's SDK", ours, theirs, 5)
+    yield Row(work, "bare httpx2 post", ours, bare)
+    yield Row("Import and build a request", "import openai", build, their_import, 8)
 
 
-def _seconds(program: str) -> float:
+def _seconds(program: str, url: str) -> float:
     """With bytecode cached, after the first round."""
-    timed = f"import time\nstarted = time.perf_counter()\n{program}\nprint(time.perf_counter() - started)"
-    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
-    return float(
-        subprocess.check_output(
-            [sys.executable, "-c", timed], cwd=SCRATCH, env=environment
-        )
+    lines = (
+        f"import time; url = {url!r}; started = time.process_time()",
+        program,
+        "print(time.process_time() - started)",
     )
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-c", "\n".join(lines)]
+    return float(subprocess.check_output(command, cwd=SCRATCH, env=environment))

@@ -1,77 +1,91 @@
-"""Reading a streamed reply to its end, from a transport in memory."""
+"""The client's CPU time a turn, for 100 streams at once on loopback.
 
-import json
-from collections.abc import Iterator
-from importlib import import_module
+Each has 100 events, 20 ms apart and in writes of their own. Our side also checks the
+transcript and assembles the reply, while the SDK only hands over its events.
+"""
 
-import httpx2
+import asyncio
+import contextlib
+import functools
+import time
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
 
 from .events import reply_events
-from .inputs import workloads
-from .measure import Row, Work, race, repeated, rows
+from .inputs import Workload, workloads
+from .measure import AsyncWork, Row, race_at_once
+from .peers import FORMATS, SDK, request_body, sdk_client, sdk_create
+from .server import Response, serving
 
-SDK = "vendor's SDK"
-TOOL = "add_issue_comment"
+STREAMS, EVENTS, PAUSE = 100, 100, 0.02
+TARGETS = {"aiohttp": 2.5, "httpx2": 2.2}
+ROUNDS = {"aiohttp": 2, "httpx2": 1}  # each takes two seconds for each contender
+_PIECE = "word "
+
+
+class _Provider:
+    """The first requests only open connections, so they are answered without pauses."""
+
+    def __init__(self, provider: str, unpaced: int) -> None:
+        self._short = b"".join(reply_events(provider, [_PIECE], None))
+        self._events = reply_events(provider, [_PIECE] * EVENTS, None)
+        self._unpaced = unpaced
+
+    async def __call__(self, _: bytes) -> Response:
+        self._unpaced -= 1
+        return 200, _paced([self._short] if self._unpaced >= 0 else self._events)
+
+
+async def _paced(events: list[bytes]) -> AsyncIterator[bytes]:
+    started = time.monotonic()
+    for number, event in enumerate(events):
+        await asyncio.sleep(started + number * PAUSE - time.monotonic())
+        yield event
 
 
 def run() -> Iterator[Row]:
-    for provider in ("openai_chat", "anthropic"):
-        times = race(_works(provider, ["word "] * 2000, is_call=False), 5)
-        yield from rows(f"Stream of 2,000 text events, {provider}", times, {SDK: 3})
-        whole, quarter = (
-            _works(provider, _arguments(size), is_call=True) for size in (2**20, 2**18)
+    for transport, target in TARGETS.items():
+        for provider, name in FORMATS.items():
+            times = asyncio.run(_race(workloads()[0], provider, transport))
+            for method in [each for each in times if each != SDK]:
+                work = f"{STREAMS} streams at once, {name}, {transport}, {method}"
+                yield Row(work, SDK, times[method], times[SDK], target)
+
+
+async def _race(load: Workload, provider: str, transport: str) -> dict[str, float]:
+    # A run adds the same to every format, so it is measured for one.
+    has_run = (provider, transport) == ("openai_chat", "aiohttp")
+    methods = ["astream", "astream_run"] if has_run else ["astream"]
+    async with contextlib.AsyncExitStack() as stack:
+        server = _Provider(provider, STREAMS * (len(methods) + 1))
+        url = stack.enter_context(serving(server))
+        llm = load.package.connect(
+            f"{provider}:m", base_url=url, api_key="none", transport=transport
         )
-        times = race({**whole, "4 x 256 KB": repeated(quarter["ours"], 4)}, 3)
-        yield from rows(f"Stream of 1 MB of arguments, {provider}", times, {SDK: 3})
+        client = sdk_client(provider, url, transport)
+        await stack.enter_async_context(llm)
+        await stack.enter_async_context(client)
+        works = {method: _ours(load, llm, method) for method in methods}
+        body = request_body(load, provider, is_streamed=True)
+        works[SDK] = functools.partial(_theirs, sdk_create(provider, client), body)
+        return await race_at_once(works, STREAMS, ROUNDS[transport])
 
 
-def _arguments(size: int) -> list[str]:
-    text = json.dumps(
-        {
-            "owner": "octo",
-            "repo": "shop",
-            "issue_number": 1,
-            "body": "word " * (size // 5),
-        }
-    )
-    return [text[start : start + 512] for start in range(0, len(text), 512)]
+def _ours(load: Workload, llm: Any, method: str) -> AsyncWork:
+    messages, offered = load.transcript(), list(load.package.tools.TOOLS)
+    if method == "astream_run":
+        offered = [load.package.handle(tool, lambda args: None) for tool in offered]
+
+    async def read() -> None:
+        async with getattr(llm, method)(list(messages), offered) as stream:
+            async for _ in stream:
+                pass
+            assert (await stream.finish()).text in (_PIECE, _PIECE * EVENTS)
+
+    return read
 
 
-def _works(provider: str, pieces: list[str], is_call: bool) -> dict[str, Work]:
-    chunks = reply_events(provider, pieces, TOOL if is_call else None)
-    headers = {"content-type": "text/event-stream"}
-    client = httpx2.Client(
-        transport=httpx2.MockTransport(
-            lambda _: httpx2.Response(200, headers=headers, content=iter(chunks))
-        )
-    )
-    settings = {
-        "base_url": "http://127.0.0.1",
-        "api_key": "none",
-        "http_client": client,
-    }
-    package = workloads()[1].package
-    llm, tools = package.connect(f"{provider}:m", **settings), [
-        package.tools.by_name(TOOL)
-    ]
-    messages = [{"role": "user", "content": "Go on."}]
-    if provider == "anthropic":
-        api, final = (
-            import_module("anthropic").Anthropic(**settings).messages,
-            "get_final_message",
-        )
-    else:
-        api, final = (
-            import_module("openai").OpenAI(**settings).chat.completions,
-            "get_final_completion",
-        )
-
-    def ours() -> object:
-        with llm.stream(messages, tools) as stream:
-            return list(stream), stream.finish()
-
-    def theirs() -> object:
-        with api.stream(model="m", messages=messages, max_tokens=100) as stream:
-            return sum(1 for _ in stream), getattr(stream, final)()
-
-    return {"ours": ours, SDK: theirs}
+async def _theirs(create: Any, body: dict[str, Any]) -> None:
+    async with await create(**body) as stream:
+        async for _ in stream:
+            pass

@@ -3,76 +3,51 @@
 import asyncio
 import functools
 import json
-import os
 from collections.abc import Iterator
 from importlib import import_module
-from typing import Any
 
 import httpx2
 
+from . import peers
 from .inputs import Json, Workload, workloads
 from .measure import Row, Work, race, rows
+from .peers import FORMATS, SDK
 from .replies import reply_with_call
-from .server import serving
+from .server import always, serving
 
-TARGETS = {
-    "vendor's SDK": 4,
-    "litellm": 10,
-    "pydantic-ai": 10,
-    "bare httpx2 post": 1 / 1.3,
-}
-
-
-async def _always(reply: bytes, _: bytes) -> tuple[int, bytes]:
-    return 200, reply
+BARE = "bare httpx2 post"  # of bytes that are ready, with the reply left unread
+TARGETS = {SDK: 4, "litellm": 10, "pydantic-ai": 10, BARE: 1 / 1.3}
 
 
 def run() -> Iterator[Row]:
-    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or it fetches a price list
     for load in workloads():
         for provider in ("openai_chat", "anthropic"):
             reply = reply_with_call(provider, *load.calls[0])
-            with serving(functools.partial(_always, reply)) as url:
-                times = race(_works(load, provider, url))
-            yield from rows(f"One turn, {provider}, {load.name} tools", times, TARGETS)
+            with serving(functools.partial(always, reply)) as url:
+                times = race(_works(load, provider, url), rounds=12)
+            yield from rows(
+                f"One turn, {FORMATS[provider]}, {load.name} tools", times, TARGETS
+            )
 
 
 def _works(load: Workload, provider: str, url: str) -> dict[str, Work]:
     messages, tools = load.transcript(), list(load.package.tools.TOOLS)
     llm = load.package.connect(f"{provider}:m", base_url=url, api_key="none")
-    body = (
-        getattr(load.package.providers, provider)
-        .build_request("m", messages, tools)
-        .body
-    )
-    bare = httpx2.Client()
+    body, bare = peers.request_body(load, provider), httpx2.Client()
+    ready = json.dumps(body).encode()
+    create = peers.sdk_create(provider, peers.sdk_client(provider, url))
     works: dict[str, Work] = {
         "ours": lambda: llm.send(messages, tools).tool_calls[0].args,
-        "bare httpx2 post": lambda: bare.post(url, json=body).json(),
+        BARE: lambda: bare.post(url, content=ready),
+        SDK: lambda: peers.call_arguments(provider, create(**body)),
     }
-    if provider == "anthropic":
-        claude = import_module("anthropic").Anthropic(
-            base_url=url, api_key="none", timeout=60
+    if provider == "openai_chat":
+        litellm, routed = peers.litellm(), peers.litellm_arguments(body, url)
+        works["litellm"] = lambda: peers.call_arguments(
+            provider, litellm.completion(**routed)
         )
-        return {
-            **works,
-            "vendor's SDK": lambda: claude.messages.create(**body).content[0].input,
-        }
-    sdk = import_module("openai").OpenAI(base_url=url, api_key="none")
-    litellm = import_module("litellm")
-
-    def arguments(completion: Any) -> Any:
-        return json.loads(
-            completion.choices[0].message.tool_calls[0].function.arguments
-        )
-
-    routed = {**body, "model": "openai/m", "api_base": url, "api_key": "none"}
-    return {
-        **works,
-        "vendor's SDK": lambda: arguments(sdk.chat.completions.create(**body)),
-        "litellm": lambda: arguments(litellm.completion(**routed)),
-        "pydantic-ai": _pydantic_ai(load, messages, url),
-    }
+        works["pydantic-ai"] = _pydantic_ai(load, messages, url)
+    return works
 
 
 def _pydantic_ai(load: Workload, messages: list[Json], url: str) -> Work:
