@@ -5,7 +5,9 @@ import contextlib
 import multiprocessing
 import re
 import socket
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from dataclasses import dataclass
 
 # A status, and a body or its events. Raising ConnectionError drops the connection.
 Response = tuple[int, bytes | AsyncIterator[bytes]]
@@ -16,6 +18,27 @@ _LENGTH = re.compile(rb"content-length: (\d+)", re.I)
 async def always(reply: bytes, _: bytes) -> Response:
     """A responder, once `functools.partial` has given it its reply."""
     return 200, reply
+
+
+@dataclass
+class PacedStreams:
+    """A responder. Its first replies only open connections, so they are short."""
+
+    events: list[bytes]
+    short_reply: bytes
+    short_count: int
+    pause: float = 0.02  # seconds between two events
+
+    async def __call__(self, _: bytes) -> Response:
+        self.short_count -= 1
+        is_short = self.short_count >= 0
+        return 200, self._paced([self.short_reply] if is_short else self.events)
+
+    async def _paced(self, events: list[bytes]) -> AsyncIterator[bytes]:
+        started = time.monotonic()
+        for number, event in enumerate(events):
+            await asyncio.sleep(started + number * self.pause - time.monotonic())
+            yield event
 
 
 @contextlib.contextmanager

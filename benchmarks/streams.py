@@ -7,40 +7,19 @@ transcript and assembles the reply, while the SDK only hands over its events.
 import asyncio
 import contextlib
 import functools
-import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from .events import reply_events
 from .inputs import Workload, workloads
 from .measure import AsyncWork, Row, race_at_once
 from .peers import FORMATS, SDK, request_body, sdk_client, sdk_create
-from .server import Response, serving
+from .server import PacedStreams, serving
 
-STREAMS, EVENTS, PAUSE = 100, 100, 0.02
+STREAMS, EVENTS = 100, 100
 TARGETS = {"aiohttp": 2.5, "httpx2": 2.2}
 ROUNDS = {"aiohttp": 2, "httpx2": 1}  # each takes two seconds for each contender
 _PIECE = "word "
-
-
-class _Provider:
-    """The first requests only open connections, so they are answered without pauses."""
-
-    def __init__(self, provider: str, unpaced: int) -> None:
-        self._short = b"".join(reply_events(provider, [_PIECE], None))
-        self._events = reply_events(provider, [_PIECE] * EVENTS, None)
-        self._unpaced = unpaced
-
-    async def __call__(self, _: bytes) -> Response:
-        self._unpaced -= 1
-        return 200, _paced([self._short] if self._unpaced >= 0 else self._events)
-
-
-async def _paced(events: list[bytes]) -> AsyncIterator[bytes]:
-    started = time.monotonic()
-    for number, event in enumerate(events):
-        await asyncio.sleep(started + number * PAUSE - time.monotonic())
-        yield event
 
 
 def run() -> Iterator[Row]:
@@ -57,7 +36,8 @@ async def _race(load: Workload, provider: str, transport: str) -> dict[str, floa
     has_run = (provider, transport) == ("openai_chat", "aiohttp")
     methods = ["astream", "astream_run"] if has_run else ["astream"]
     async with contextlib.AsyncExitStack() as stack:
-        server = _Provider(provider, STREAMS * (len(methods) + 1))
+        short, long = (reply_events(provider, [_PIECE] * n, None) for n in (1, EVENTS))
+        server = PacedStreams(long, b"".join(short), STREAMS * (len(methods) + 1))
         url = stack.enter_context(serving(server))
         llm = load.package.connect(
             f"{provider}:m", base_url=url, api_key="none", transport=transport

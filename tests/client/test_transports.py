@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import gc
 import gzip
 import importlib
 import json
@@ -334,3 +335,45 @@ asyncio.run(main())
     assert output_of(shop, program) == "1\n2\n3\n"
     first, child, last = (each.port for each in server.received)
     assert first == last != child
+
+
+@pytest.mark.parametrize("method", ["astream", "astream_run"])
+def test_later_events_set_no_timer_and_pass_no_layer(shop, serve, transport, method):
+    gates = [threading.Event() for _ in range(20)]
+    chunks = [part for gate in gates for part in (gate, delta("B"))]
+    last = threading.Event()
+    server = serve(Response([delta("A"), *chunks, last, delta("C", "stop"), DONE]))
+    entered = set()
+
+    async def main():
+        async with shop.Router([shop.Route(connect(shop, server))]) as llm:
+            await anext(stream := getattr(llm, method)(list(HELLO), []))
+            gc.collect()  # or other tests' streams might be closed meanwhile
+            sys.setprofile(lambda frame, *_: entered.add(frame.f_code.co_name))
+            try:
+                for gate in gates:
+                    gate.set()
+                    assert (await anext(stream)).text == "B"
+            finally:
+                sys.setprofile(None)
+                last.set()
+            assert (await stream.finish()).text == f"A{'B' * 20}C"
+
+    asyncio.run(main())
+    assert entered & {"feed", "call_at", "take_turn", "exchange"} == {"feed"}
+
+
+@pytest.mark.parametrize("method", ["astream", "astream_run"])
+def test_cancelling_between_events_frees_the_connection(shop, serve, transport, method):
+    server = serve(Response([delta("A"), threading.Event()]), chat("Hi"))
+
+    async def main():
+        async with connect(shop, server, max_connections=1, deadline=8) as llm:
+            await anext(stream := getattr(llm, method)(messages := list(HELLO), []))
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(anext(stream), 0.05)
+            assert (await llm.arun(messages, [])).text == "Hi"
+            with pytest.raises(shop.RequestError, match="closed before its end"):
+                await stream.finish()
+
+    asyncio.run(main())

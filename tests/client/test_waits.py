@@ -51,8 +51,7 @@ def stream_or_reply(body):
 def test_an_ended_stream_returns_though_its_socket_stays_open(
     shop, serve, via, provider, monkeypatch
 ):
-    connection = f"{shop.__name__}.runtime.client.connection"
-    monkeypatch.setattr(f"{connection}.USAGE_WAIT", 60)
+    monkeypatch.setattr(f"{shop.__name__}.runtime.client.arriving.USAGE_WAIT", 60)
     frames = servers.framed(provider, servers.events(provider, "Hi"))
     frames += [DONE] * (provider in servers.CHAT)
     server = serve(Response([*frames, threading.Event()]))
