@@ -200,6 +200,11 @@ _OBJECT_ARGUMENTS = re.compile(r'"(?:input|args|arguments)"\s*:\s*\{')
 def decode(text: str, decoder: json.JSONDecoder = _decoder) -> Any:
     """Raises ValueError for anything that is not JSON."""
     try:
+        # `decode` searches for spaces around the value, which doubles a small one's cost.
+        if text[:1] == "{" and text[-1] == "}":
+            value, end = decoder.raw_decode(text)
+            if end == len(text):
+                return value
         return decoder.decode(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None

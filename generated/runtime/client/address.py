@@ -34,6 +34,7 @@ class Address:
         if project and not endpoint.project_variables:
             raise RequestError(f"{endpoint.name} takes no project=")
         self._endpoint = endpoint
+        self._urls: dict[tuple[str, str | None], str] = {}  # a model has only a few
         self._region, self._project = region or "", project or ""
         # A key that stands in for a project outranks the variables, but not arguments.
         if region or project or not (is_key_given and endpoint.key_replaces_project):
@@ -89,6 +90,11 @@ class Address:
         return bool(start) and start not in self._url.path
 
     def url(self, path: str, found_project: str | None = None) -> str:
+        if (key := (path, found_project)) not in self._urls:
+            self._urls[key] = self._joined(path, found_project)
+        return self._urls[key]
+
+    def _joined(self, path: str, found_project: str | None) -> str:
         endpoint, base = self._endpoint, self._url.path.rstrip("/")
         version = match[0] if (match := _VERSION.match(path)) else ""
         path = path.removeprefix(version)

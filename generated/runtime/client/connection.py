@@ -15,6 +15,7 @@ from ..provider import Request
 from ..response.errors import ProviderError, ReplyError
 from ..response.stream import MAX_STREAM_BYTES, BaseStream
 from .address import Address
+from .arriving import ArrivingEvents, EventsWithMore
 from .attempts import Exchange, SingleModel
 from .credentials import Credentials
 from .headers import ResponseHeaders
@@ -26,8 +27,6 @@ from .transport import OutOfTime, Post, Transport, TransportFailure
 from .turn import TurnOutput, TurnRequest
 from .waiting import finish_now
 
-# Seconds to wait for the usage, which some formats send after the turn is complete.
-USAGE_WAIT = 2.0
 # Seconds to wait for a response to end after its last event, to reuse its connection.
 REUSE_WAIT = 0.15
 
@@ -147,17 +146,12 @@ class Connection(SingleModel):
         ends_at: float,
         slot: Slot,
     ) -> TurnOutput:
-        stream, until = request.stream(), ends_at
+        stream = request.stream()
+        arriving = ArrivingEvents(post, stream, slot, ends_at)
+        while events := await arriving.read():
+            yield EventsWithMore(events, arriving)
         try:
-            while not stream.has_ended and (chunk := await post.read(until)):
-                was_complete = stream.is_complete
-                if events := stream.feed(chunk):
-                    slot.is_with_reader = True
-                    yield events
-                    slot.is_with_reader = False
-                # More output starts this wait again, but a ping does not.
-                if stream.is_complete and (events or not was_complete):
-                    until = min(ends_at, time.monotonic() + USAGE_WAIT)
+            arriving.raise_error()
         except (OutOfTime, TransportFailure) as error:
             # Once output was shown, a lost connection is reported as a cut stream.
             is_cut = turn.is_committed and isinstance(error, TransportFailure)

@@ -4,11 +4,12 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 from ..checks.tools import Offered_co, Output_co
 from ..conversation.reply import Reply
 from ..errors import RequestError
+from .arriving import ArrivingEvents, EventsWithMore
 from .waiting import finish_now
 
 E = TypeVar("E")
@@ -19,11 +20,17 @@ class _Reader(Generic[E, Output_co, Offered_co]):
         """`output` yields lists of events, and last the reply."""
         self._output = output
         self._events: list[E] = []  # the next one is last
+        self._more: ArrivingEvents | None = None
         self._reply: Reply[Output_co, Offered_co] | None = None
         self._error: Exception | None = None
 
     async def _advance(self) -> bool:
         """Read on, and say whether there was more."""
+        if self._more:
+            if events := await self._more.read():
+                self._events = cast("list[E]", events[::-1])
+                return True
+            self._more = None
         if self._error is not None:
             raise self._error
         try:
@@ -35,6 +42,7 @@ class _Reader(Generic[E, Output_co, Offered_co]):
             self._reply = step
         elif step:
             self._events[:0] = reversed(step)
+            self._more = step.more if isinstance(step, EventsWithMore) else None
         return step is not None
 
     async def _finish(self) -> Reply[Output_co, Offered_co]:
@@ -62,6 +70,7 @@ class EventStream(_Reader[E, Output_co, Offered_co]):
         return finish_now(self._finish())
 
     def close(self) -> None:
+        self._more = None
         finish_now(self._output.aclose())
 
     def __del__(self) -> None:
@@ -91,6 +100,7 @@ class AsyncEventStream(_Reader[E, Output_co, Offered_co]):
         return await self._finish()
 
     async def aclose(self) -> None:
+        self._more = None
         await self._output.aclose()
 
     async def __aenter__(self) -> Self:

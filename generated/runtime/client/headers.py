@@ -18,9 +18,11 @@ _PRIVATE_NAME = re.compile("cookie|authorization|secret|(key|token)$")
 
 def checked_headers(headers: Any) -> dict[str, str]:
     """The headers with their names in lower case, and without those that are None."""
-    if not isinstance(headers or {}, Mapping):
+    if not headers:
+        return {}
+    if not isinstance(headers, Mapping):
         raise RequestError("headers must be a dict")
-    lowered = {str(name).lower(): value for name, value in (headers or {}).items()}
+    lowered = {str(name).lower(): value for name, value in headers.items()}
     checked = {k: str(v).strip() for k, v in lowered.items() if v is not None}
     for name, value in checked.items():
         if not (_NAME.fullmatch(name) and _VALUE.fullmatch(value)):

@@ -48,8 +48,8 @@ def checked_deadline(seconds: Any) -> float | None:
 def layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """Both sets of options, in which `over` wins. `extra` and `headers` are merged."""
     options = {**under, **over}
-    for name in ("extra", "headers"):
-        if all(isinstance(each.get(name), Mapping) for each in (under, over)):
+    for name in under.keys() & over.keys() & {"extra", "headers"}:
+        if isinstance(under[name], Mapping) and isinstance(over[name], Mapping):
             options[name] = merge(under[name], over[name])
     return options
 
