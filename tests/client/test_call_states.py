@@ -218,6 +218,22 @@ def test_a_checkpoint_that_refuses_a_start_keeps_the_handler_from_running(shop, 
     assert till.run(approve=calls).text == "Done"
 
 
+def test_a_checkpoint_that_is_a_generator_starts_nothing(shop, till):
+    def save(messages):
+        yield messages
+
+    error = till.stopped_by(shop.RequestError, approve=till.pause(), checkpoint=save)
+    assert ("nothing was saved" in str(error), till.paid) == (True, [])
+
+
+def test_closing_calls_by_their_ids_is_refused(shop, till):
+    calls = till.pause()
+    with pytest.raises(shop.RequestError, match="not their ids"):
+        shop.close_unanswered(till.messages, [call.id for call in calls])
+    shop.close_unanswered(till.messages, iter(calls))
+    assert shop.unanswered_calls(till.messages) == []
+
+
 def test_a_timeout_leaves_the_outcome_unknown(shop, till):
     release = threading.Event()
     till.pay = lambda args: till.paid.append(args.query) or release.wait(10)

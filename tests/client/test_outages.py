@@ -11,7 +11,7 @@ import types
 
 import pytest
 
-from .server import HELLO, Response, delta
+from .server import HELLO, Response, chat, delta, failure
 
 
 @pytest.fixture
@@ -307,3 +307,33 @@ def test_a_call_may_allow_more_than_the_default(pair, error, clock):
 
     llm, main, _ = pair(slow)
     assert texts(llm, 1, deadline=5000) == {"main"}
+
+
+@pytest.mark.parametrize("is_spare_up", [True, False])
+def test_turns_that_queue_for_a_route_leave_it_once_it_is_down(
+    shop, serve, scripted, error, is_spare_up
+):
+    down = failure(503, headers={"retry-after": "5"})
+    server = serve(down, *[chat("main")] * 20)
+    main = shop.connect("compatible:m", base_url=server.url, max_connections=1)
+    spare = scripted("spare", None if is_spare_up else error(retryable=False))
+    router = shop.Router([shop.Route(main), shop.Route(spare, 0)])
+
+    async def crowd():
+        async with router:
+            return await asyncio.gather(*(router.asend(HELLO) for _ in range(20)))
+
+    answered_by = {reply.text for reply in asyncio.run(crowd())}
+    if is_spare_up:
+        assert (answered_by, len(server.received)) == ({"spare"}, 1)
+    else:
+        assert answered_by == {"main"}
+
+
+def test_time_between_attempts_counts_against_a_routes_retries(pair, clock, error):
+    def fail_slowly():
+        clock.now += 3
+        return error()
+
+    router, main, _ = pair(fail_slowly)
+    assert (router.send(HELLO).text, len(main.transcripts)) == ("spare", 2)

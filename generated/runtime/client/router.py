@@ -149,7 +149,8 @@ class Router(Model):
         order = [first, *(route for route in self.routes if route is not first)]
         last_resorts = []
         for position, route in enumerate(order):
-            routing, health = Routing(), self._health[route]
+            health = self._health[route]
+            routing = Routing(health=health)
             with health.admission() as is_admitted:
                 if is_admitted:
                     others = order[position + 1 :]

@@ -99,7 +99,9 @@ class Recorder:
 
     async def _save(self, checkpoint: Callable[[list[Message]], object]) -> None:
         self.has_failed = True
-        await self.waits.call(checkpoint, self.messages, must_end=True)
+        returned = await self.waits.call(checkpoint, self.messages, must_end=True)
+        if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
+            raise RequestError("checkpoint returned a generator, so nothing was saved")
         self.has_failed = False
 
 

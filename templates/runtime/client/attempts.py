@@ -19,6 +19,7 @@ from .fallback_options import refused_by_builder
 from .jobs import NeedsAsync
 from .model import Model
 from .retries import RetryState, error_type, log
+from .route_health import WentDown
 from .tracing import model_attributes
 from .turn import TurnOutput, TurnRequest, checked_deadline, layered
 
@@ -93,6 +94,9 @@ class SingleModel(Model):
             try:
                 if slot:
                     await slot.acquire(retry.ends_at)
+                if retry.routing.should_move_on:
+                    retry.routing.postponed = retry
+                    raise WentDown("other turns have failed there", retryable=True)
                 record = Exchange(
                     self.name, turn.totals.attempts + 1, self._build(turn, retry)
                 )

@@ -86,7 +86,7 @@ class RetryState:
         self._preset = preset
         self._max_retries = max_retries
         self._retries = 0
-        self._waited = 0.0
+        self._first_failed_at = math.inf
         self._due_at = 0.0
         self._has_asked_again = False
 
@@ -174,9 +174,10 @@ class RetryState:
             )
             return None
         self._retries += 1
-        self._waited += self.delay
-        patience = self.routing.patience
-        if patience is not None and (timed_out or self._waited >= patience):
+        # The time in the queue for a connection counts too.
+        self._first_failed_at = min(self._first_failed_at, time.monotonic())
+        waited, patience = self._due_at - self._first_failed_at, self.routing.patience
+        if patience is not None and (timed_out or waited >= patience):
             self.routing.postponed = self
             return None
         return f"trying again after {self.delay:.1f} s"

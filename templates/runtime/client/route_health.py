@@ -15,6 +15,10 @@ MAX_PAUSE = 60.0
 MAX_COSTLY_PAUSE = 600.0  # after a timeout, or when the provider asks for a wait
 
 
+class WentDown(ProviderError):
+    """Other turns found the route down, while this one waited to be sent there."""
+
+
 def is_outage(error: ProviderError | ReplyError) -> bool:
     """Whether to fall back. That must not hide a fault of the request or of the key."""
     if error.retryable or isinstance(error, ReplyError):
@@ -51,6 +55,10 @@ class RouteHealth:
         self._probes: dict[int, object] = {}
 
     @property
+    def is_down(self) -> bool:
+        return time.monotonic() < (self._down_until or -math.inf)
+
+    @property
     def is_available(self) -> bool:
         """Whether the route is up, or due for a probe that nobody has started."""
         until = self._down_until
@@ -84,7 +92,7 @@ class RouteHealth:
         self, error: ProviderError | ReplyError, started: float, is_late: bool
     ) -> None:
         """`is_late` says that the call's own deadline ended the turn."""
-        if started < self._last_started:
+        if started < self._last_started or isinstance(error, WentDown):
             return
         now, cost = time.monotonic(), 0.0
         if isinstance(error, ProviderError):

@@ -17,6 +17,7 @@ from .waiting import Waits
 
 if TYPE_CHECKING:
     from .retries import RetryState
+    from .route_health import RouteHealth
     from .tracing import TurnSpan
 
 # A model yields a streamed turn's events as they come, and then the reply.
@@ -90,6 +91,12 @@ class Routing:
     # The route leaves its next retry here if that would take too long. The Router
     # asks the route again, to carry it out, only if all other routes fail.
     postponed: RetryState | None = None
+    health: RouteHealth | None = None
+
+    @property
+    def should_move_on(self) -> bool:
+        """Whether other turns have found the route down, and another route is up."""
+        return self.patience is not None and bool(self.health and self.health.is_down)
 
 
 class TurnRequest(NamedTuple):

@@ -130,6 +130,9 @@ def close_unanswered(
     The model is told that the outcome is unknown, unless the call is known not to have
     started.
     """
+    calls = None if calls is None else list(calls)
+    if not all(isinstance(call, ToolCall | RejectedCall) for call in calls or ()):
+        raise RequestError("close_unanswered takes the calls themselves, not their ids")
     for position, found in reversed(unanswered_by_position(messages).items()):
         chosen = [call for call in found if calls is None or call in calls]
         position += 1
