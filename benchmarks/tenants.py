@@ -29,13 +29,11 @@ def main(tenants: int) -> None:
         tools = codegen.compile_tools(specs, generated)
         seconds.append(time.process_time() - started)
         openai_responses.build_request("m", [{"role": "user", "content": "Hi"}], tools)
-        if tenant + 1 in (tenants // 10, tenants):
+        if tenant + 1 in (tenants // 10, tenants // 2, tenants):
             gc.collect()
             peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
     click.echo(f"20 tools for all providers: {statistics.median(seconds) * 1e3:.0f} ms")
-    click.echo(
-        f"Peak memory after a tenth, and after all: {peaks[0]} and {peaks[1]} MB"
-    )
+    click.echo(f"Peak memory in MB after a tenth, a half and all: {peaks}")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from . import tools
 from .runtime.checks.records import UNSET, Unset
-from .runtime.checks.tools import Tool
+from .runtime.checks.tools import Tool, UnknownTool
 from .runtime.conversation.events import (
     ArgumentsDelta,
     CallEnded,
@@ -129,6 +129,7 @@ __all__ = [
     "TranscriptError",
     "TurnEnded",
     "TurnRestarted",
+    "UnknownTool",
     "Unset",
     "Usage",
     "close_unanswered",

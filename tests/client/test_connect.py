@@ -430,3 +430,8 @@ def test_a_turns_options_add_to_the_defaults(shop, serve):
         "ada",
         4,
     )
+
+
+def test_an_unknown_option_is_refused_before_any_request(shop):
+    with pytest.raises(shop.RequestError, match="num_retries is no option of connect"):
+        shop.connect("compatible:m", base_url="http://127.0.0.1:1", num_retries=2)

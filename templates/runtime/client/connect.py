@@ -61,6 +61,10 @@ def connect(
         )
     if any(limit is not None and limit <= 0 for limit in (timeout, max_connections)):
         raise RequestError("timeout and max_connections must be positive")
+    for unknown in sorted(options.keys() - TurnOptions.__annotations__.keys()):
+        raise RequestError(
+            f"{unknown} is no option of connect(). A provider's own fields go in extra."
+        )
     module, preset = providers.NAMES[name]
     provider = import_late(f".{module}", providers.__name__).PROVIDER
     if callable(auth) and is_async(auth):
