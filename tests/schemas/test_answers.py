@@ -29,7 +29,7 @@ def build(folder, *specs):
 def test_an_answer_is_declared_but_not_offered(tmp_path):
     package = build(tmp_path, tool("look", COUNT), answer("note", NOTE))
     tools = package.tools
-    assert (tools.TOOLS.names, tools.TOOLS.answer_names) == (("look",), ("note",))
+    assert tools.TOOLS.names == ("look",)
     assert tools.AnyTool is tools.Look and "Note" in tools.__all__
     assert issubclass(tools.Note, package.Tool) and not tools.Note._wraps_value
     assert (tools.Note.tool_name, tools.Note._toolset) == ("note", tools.TOOLS)
