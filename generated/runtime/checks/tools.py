@@ -83,7 +83,6 @@ class ToolSet(Sequence[T]):
     ) -> None:
         """Each tool, answer and other exported type is a module and a name in it."""
         self.names = tuple(tools)
-        self.answer_names = tuple(answers)
         self.package = module.rpartition(".")[0]
         homes = (*tools.values(), *answers.values(), *shared)
         self.modules = {name: home for home, name in homes}

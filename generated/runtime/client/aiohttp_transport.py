@@ -12,6 +12,7 @@ from typing import Any
 
 # The comments let a package pass a type check where these are not installed.
 import aiohttp  # type: ignore[import-not-found, unused-ignore]
+import aiohttp.http_exceptions  # type: ignore[import-not-found, unused-ignore]
 import yarl  # type: ignore[import-not-found, unused-ignore]
 
 from . import network

@@ -65,9 +65,7 @@ class SingleModel(Model):
         self._max_retries = max_retries
         self._on_exchange = on_exchange
         self._defaults = defaults
-        self._trace_attributes: dict[str, Any] = model_attributes(
-            provider, preset, model
-        )
+        self._trace_attributes = model_attributes(provider, preset, model)
         # This is learnt from one refusal, so that later turns do not pay for another.
         self._needs_reasoning = False
         # So are the answers that it takes only as a tool, with other tools or without.

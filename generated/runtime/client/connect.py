@@ -114,18 +114,20 @@ def _transports(
         raise RequestError(
             f"connect() needs {error.name}: pip install httpx2"
         ) from None
+    new_aiohttp: Callable[[float | None], Transport] | None = None
     if name == "aiohttp":
         try:
             with IMPORT_LOCK:
                 from .aiohttp_transport import AiohttpTransport
+            new_aiohttp = AiohttpTransport
         except ModuleNotFoundError as error:
             raise RequestError(
                 f'transport="aiohttp" needs {error.name}: pip install "aiohttp>=3.14"'
             ) from None
 
     def new_transport(is_async: bool) -> Transport:
-        if is_async and name == "aiohttp":
-            return AiohttpTransport(timeout)
+        if is_async and new_aiohttp:
+            return new_aiohttp(timeout)
         return HttpxTransport(is_async, http_client, auth, timeout)
 
     return new_transport

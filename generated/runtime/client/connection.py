@@ -46,7 +46,8 @@ class Connection(SingleModel):
         super().__init__(*arguments, base_url=address.custom_url, **settings)
         self.address = address
         self.credentials = credentials
-        self._trace_attributes |= server_attributes(address.url(""))
+        server = server_attributes(address.url(""))
+        self._trace_attributes = {**self._trace_attributes, **server}
         self._new_transport = new_transport
         self._size = max_connections or default_max_connections()
         self._pools: dict[Any, Pool] = {}  # by event loop; None is for blocking calls

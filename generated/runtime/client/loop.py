@@ -104,9 +104,7 @@ class ToolLoop:
             self._recorder.watch_turn()
             decisions = Decisions(_valid(open_calls), *self._decided)
             paused_text = why_unfinished = ""
-            correction: list[Message] = (
-                []
-            )  # sent after a bad answer, but never recorded
+            correction: list[Message] = []  # follows a bad answer; is never recorded
             for step in itertools.count():
                 async with contextlib.aclosing(
                     self._settle(turn_calls, open_calls, decisions)

@@ -77,8 +77,10 @@ class Recorder:
         for message in reversed(self.messages):
             if message["role"] == "tool_results":
                 results += len(message["results"])
-            elif message["role"] == "assistant" and message.get("tool_calls"):
-                return id(message["tool_calls"]), len(message["tool_calls"]), results
+            elif message["role"] == "assistant" and (
+                calls := message.get("tool_calls")
+            ):
+                return id(calls), len(calls), results
         return 0, 0, 0
 
     def expect_results(self, calls: Sequence[ToolCall | RejectedCall]) -> None:

@@ -15,9 +15,8 @@ from typing import Any
 
 from ..json_codec import encode
 
-LARGE = (
-    2**18
-)  # the size of files, or the length of text, from which pieces are worth it
+# Pieces are worth their cost from this size of files, or this length of text.
+LARGE = 2**18
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 

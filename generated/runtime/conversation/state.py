@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ..json_codec import JsonObject, with_all_digits
+from .messages import Message
 
 
 @dataclass(slots=True)
@@ -81,6 +82,14 @@ class State:
         model, digest = saved.get("model"), saved.get("prefix")
         is_bound, is_paused = "prefix" in saved, bool(saved.get("paused"))
         return cls(origin, parts, model, is_bound, digest, is_paused)
+
+
+def state_of(message: Message) -> State | None:
+    """A turn's state, which its calls carry too."""
+    if message["role"] != "assistant":
+        return None
+    calls = message.get("tool_calls")
+    return State.from_json(message.get("state") or (calls[0].state if calls else None))
 
 
 def _part_to_json(part: Part) -> JsonObject:

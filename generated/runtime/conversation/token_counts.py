@@ -11,7 +11,7 @@ from ..errors import RequestError
 from ..json_codec import NotJson, encode, to_bytes
 from .media import Document, Media, media_in
 from .messages import Message, ToolCall
-from .state import OpaquePart, State
+from .state import OpaquePart, state_of
 from .transcript import check_transcript
 
 _BYTES_PER_TOKEN = 3  # English prose has about four, and JSON and Chinese about three
@@ -96,11 +96,3 @@ def split_content(content: Any) -> tuple[str, list[Any]]:
         else:
             attachments.append(part)
     return "\n".join(texts), attachments
-
-
-def state_of(message: Message) -> State | None:
-    """A turn's state, which its calls carry too."""
-    if message["role"] != "assistant":
-        return None
-    calls = message.get("tool_calls")
-    return State.from_json(message.get("state") or (calls[0].state if calls else None))

@@ -16,7 +16,8 @@ from typing import Any
 from ..errors import RequestError
 from .messages import Message
 from .shortening import with_short_results
-from .token_counts import TokenCounter, estimate_attachment, estimate_text, state_of
+from .state import state_of
+from .token_counts import TokenCounter, estimate_attachment, estimate_text
 from .transcript import unanswered_by_position
 
 

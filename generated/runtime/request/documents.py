@@ -31,8 +31,9 @@ def with_text_for_others(turn: Turn, takes: TakesDocument) -> Turn:
         for part in turn.content
     ]
     # Servers of text models may take no list of parts, so text alone is joined.
-    is_text = parts != turn.content and all(isinstance(part, str) for part in parts)
-    return User("\n\n".join(parts) if is_text else parts)
+    texts = [part for part in parts if isinstance(part, str)]
+    is_text = parts != turn.content and len(texts) == len(parts)
+    return User("\n\n".join(texts) if is_text else parts)
 
 
 def _result_with_text(result: Result, takes: TakesDocument) -> Result:

@@ -20,9 +20,7 @@ class Endpoint(NamedTuple):
     name: str
     url: str = ""  # may hold {region}, {resource} and {fips}
     regional_urls: Mapping[str, str] | None = None  # by patterns for the region
-    own_hosts: str = (
-        ""  # a pattern for the vendor's hosts, whose named groups are regions
-    )
+    own_hosts: str = ""  # a pattern for the vendor's hosts; named groups are regions
     url_variable: str = ""
     shared_url_variable: str = ""  # is read if `url_variable` is not set
     ignore_urls_variable: str = ""  # turns those two off if it is "true"

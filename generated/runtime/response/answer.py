@@ -49,7 +49,7 @@ def take_answer(
         raise ReplyError("the answer was cut off; raise max_tokens", reply)
     try:
         if given:
-            reply.output = _from_calls(reply, given)
+            reply.output = _from_calls(given)
         else:
             reply.output = _from_text(_texts(reading, context), expected, reply.notes)
     except InvalidArguments as error:
@@ -103,7 +103,7 @@ class AnswerAsText:
         return shown
 
 
-def _from_calls(reply: Reply, given: Sequence[ToolCall | RejectedCall]) -> Any:
+def _from_calls(given: Sequence[ToolCall | RejectedCall]) -> Any:
     answers = []
     for call in given:
         if isinstance(call, RejectedCall):
