@@ -77,20 +77,29 @@ async def race_at_once(
     """CPU seconds a call, with `count` calls at once, from each one's best round."""
 
     async def timed(work: AsyncWork) -> float:
-        gc.collect()
+        # Otherwise one contender would pay for looking through the others' objects.
+        gc.freeze()
         started = time.process_time()
         await asyncio.gather(*(work() for _ in range(count)))
+        await _until_idle()
         return (time.process_time() - started) / count
 
     for work in works.values():
         await timed(work)  # imports, connections and caches
-    # Otherwise one contender would pay for looking through the others' modules.
-    gc.freeze()
     times = [
         {name: await timed(work) for name, work in works.items()} for _ in range(rounds)
     ]
     gc.unfreeze()
     return {name: min(each[name] for each in times) for name in works}
+
+
+async def _until_idle() -> None:
+    """Work that a contender leaves to the background must not count for the next."""
+    busy = 1.0
+    while busy > 0.001:
+        started = time.process_time()
+        await asyncio.sleep(0.02)
+        busy = time.process_time() - started
 
 
 def repeated(work: Work, count: int) -> Work:

@@ -1,6 +1,6 @@
 """A shop's chat, served by any number of workers that share one SQLite file.
 
-    pip install fastapi uvicorn
+    pip install aiohttp fastapi uvicorn
     uvicorn examples.chat_service.app:app --workers 2  # offline, with no key
 
 Set CHAT_MODEL=anthropic:claude-opus-5 for a real model, CHAT_PROMPT_TOKENS if it takes
