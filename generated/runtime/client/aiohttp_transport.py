@@ -177,7 +177,7 @@ def _unread(body: Any) -> bytes:
         body.set_exception(error)
 
 
-def _failure(error: Exception) -> TransportFailure:
+def _failure(error: Any) -> TransportFailure:
     if isinstance(error, aiohttp.ClientResponseError):
         # The whole text has a proxy's address, with its password.
         is_proxys = isinstance(error, aiohttp.ClientHttpProxyError)
