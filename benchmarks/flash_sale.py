@@ -45,6 +45,7 @@ MID_REFUND_DISCONNECT_RATE = 0.1
 PAYMENT_SECONDS = 0.05
 SAVE_SECONDS = 0.002
 MAX_MEGABYTES = 500
+MAX_CONNECTIONS = 256  # for each model; this many already keep a core busy
 _dice = random.Random(0)
 
 
@@ -162,7 +163,13 @@ async def sale(kind: type[Shopper], shoppers: int, url: str) -> Counter[str]:
             counts["calls rejected"] += 1
 
     first, second = (
-        connect(spec, base_url=url, on_exchange=record, transport="aiohttp")
+        connect(
+            spec,
+            base_url=url,
+            on_exchange=record,
+            transport="aiohttp",
+            max_connections=MAX_CONNECTIONS,
+        )
         for spec in ("anthropic:a", "deepseek:b")
     )
     async with Router([Route(first, 30), Route(second, 70)]) as router:
