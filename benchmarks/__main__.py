@@ -13,6 +13,7 @@ PARTS = (
     "turn",
     "many_turns",
     "streams",
+    "whole_run",
     "wire",
     "arguments",
     "startup",
