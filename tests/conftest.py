@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 
 import pytest
 
@@ -16,6 +17,12 @@ def build(tmp_path):
 def shop(tmp_path_factory):
     """The example specs, freshly built for every provider."""
     return build_package(tmp_path_factory.mktemp("shop"), ROOT / "specs")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_interrupts():
+    """A shell starts a background job with SIGINT ignored, and several tests send it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -13,6 +13,7 @@ from .server import HELLO
 
 @pytest.mark.parametrize("mode", [[], ["--streamed"]], ids=["plain", "streamed"])
 def test_a_small_flash_sale_keeps_its_promises(mode):
+    pytest.importorskip("aiohttp")
     command = [sys.executable, "-m", "benchmarks.flash_sale", "--shoppers", "60", *mode]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
