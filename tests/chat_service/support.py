@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import httpx2
+import pytest
 
 from ..support import ROOT
 
@@ -22,6 +23,8 @@ class Worker:
         self._command = [sys.executable, "-m", "uvicorn", app, "--log-level", "warning"]
         self._command += ["--fd", str(self._listener.fileno())]
         database = str(folder / "chats.db")
+        if settings.get("CHAT_MODEL"):
+            pytest.importorskip("aiohttp")
         settings = {"CHAT_DATABASE": database, "CHAT_MODEL": "", **settings}
         self._environment = {**os.environ, **settings}
         self.http = httpx2.Client(
