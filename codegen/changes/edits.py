@@ -1,7 +1,6 @@
 """The harmless edits that a reviewer wants to see: descriptions, and looser limits."""
 
 import json
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -16,13 +15,18 @@ _CONTEXT = 30  # characters, around the part of a long text that differs
 _UNORDERED = ("/anyOf/", "/oneOf/", "/allOf/")
 
 
+def _common_length(old: str, new: str) -> int:
+    shorter = min(len(old), len(new))
+    return next((n for n in range(shorter) if old[n] != new[n]), shorter)
+
+
 def reworded(pointer: str, old: str, new: str) -> Iterator[Finding]:
     if old == new:
         return
     start = end = 0
     if max(len(old), len(new)) > _MAX_SHOWN:
-        start = len(os.path.commonprefix([old, new]))
-        end = len(os.path.commonprefix([old[start:][::-1], new[start:][::-1]]))
+        start = _common_length(old, new)
+        end = _common_length(old[start:][::-1], new[start:][::-1])
         start, end = max(start - _CONTEXT, 0), max(end - _CONTEXT, 0)
 
     def shown(text: str) -> str:

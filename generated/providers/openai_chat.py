@@ -164,8 +164,8 @@ class OpenaiChatProvider(Provider["tools.AnyTool"]):
         return _read(reply)
 
     def answer_members(self, prompt: Prompt, answer: AnswerSchema) -> JsonObject | None:
-        # Ollama and llama.cpp may ignore this field. Where they enforce it beside tools,
-        # the model invents its answer and calls nothing.
+        # Ollama and llama.cpp may ignore this field. Where they enforce it beside
+        # tools, the model invents its answer and calls nothing.
         if prompt.is_another_makers("gpt(?!.oss)|codex|(^|[/.])o[0-9]"):
             if prompt.tools.json:
                 return None
