@@ -5,6 +5,7 @@ import json
 import random
 import sys
 import time
+import types
 
 import jsonschema_rs
 import pytest
@@ -124,6 +125,13 @@ def test_a_calls_strings_share_one_limit(package, short_limit):
     assert_runs_out_of_time(package, "many", texts)
     assert_runs_out_of_time(package, "many_sealed", [[text] for text in texts])
     assert fits(package, "many", {"value": texts[:1]})
+
+
+def test_a_long_pause_in_one_search_rejects_nothing(package, monkeypatch):
+    readings = iter([0.0])  # the first search seems to take 5 s, and the others none
+    clock = types.SimpleNamespace(thread_time=lambda: next(readings, 5.0))
+    monkeypatch.setattr(runtime(package, "checks.patterns"), "time", clock)
+    assert fits(package, "many", {"value": ["b"] * 10})
 
 
 def test_many_quick_strings_pass(package):

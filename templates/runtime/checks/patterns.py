@@ -35,7 +35,9 @@ class TimedPattern:
         if self._compiled and left > 0:
             with contextlib.suppress(TimeoutError, MemoryError):
                 found = self._compiled.search(text, timeout=left)
-                problems.search_seconds += time.thread_time() - start
+                # One long pause of the garbage collector must not use up the limit.
+                spent = min(time.thread_time() - start, TIME_LIMIT / 2)
+                problems.search_seconds += spent
                 return found is not None
         message = (
             "took too long to check against a pattern; send shorter text that fits"
