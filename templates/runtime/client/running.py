@@ -101,7 +101,7 @@ class Recorder:
     async def _save(self, checkpoint: Callable[[list[Message]], object]) -> None:
         self.has_failed = True
         returned = await self.waits.call(checkpoint, self.messages, must_end=True)
-        if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
+        if _is_generator(returned):
             raise RequestError("checkpoint returned a generator, so nothing was saved")
         self.has_failed = False
 
@@ -211,7 +211,7 @@ class CallRunner:
             self._failures.append(error)
             return None
         content = outcome.result()
-        if inspect.isgenerator(content) or inspect.isasyncgen(content):
+        if _is_generator(content):
             message = (
                 f"the handler of {call.name} returned a generator, which is not run"
             )
@@ -258,6 +258,10 @@ class CallRunner:
 
 def error_result(call: ToolCall, text: str) -> ToolResult:
     return {"id": call.id, "content": text, "is_error": True}
+
+
+def _is_generator(returned: object) -> bool:
+    return inspect.isgenerator(returned) or inspect.isasyncgen(returned)
 
 
 def _fault_in_instance(content: object, tool: type[Record]) -> str | None:
